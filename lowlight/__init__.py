@@ -1,0 +1,1 @@
+"""Low-light image enhancement: Retinex-Net, trained with STNAdam and its rivals."""

@@ -1,0 +1,1 @@
+"""Hydra configs. The `configs` link in a checkout points here."""

@@ -1,0 +1,74 @@
+"""The fine-tuning objective: eq. (14) of the paper on the network's layers, and a supervised term."""
+
+from collections.abc import Mapping
+
+import torch
+import torch.nn.functional as F
+from kornia.metrics import ssim
+from torch import Tensor
+
+from lowlight.losses.differences import differences
+from lowlight.losses.envelopes import envelope, nuclear_envelope
+from lowlight.losses.objective import Objective, Terms
+from lowlight.losses.patches import PatchGroups
+from lowlight.models import RetinexModel
+from lowlight.optim.checks import require_above, require_at_least
+from lowlight.optim.prox import LHalf
+
+
+class LR3MLoss(Objective):
+    """With S the input, T its reference and every term a mean over its entries:
+
+        fidelity   (R L - S)^2                  pixel  (R L_hat - T)^2
+        l_half     |DL|^(1/2)                   ssim   1 - SSIM(R L_hat, T)
+        nuclear    ||NN_i(R)||_*
+        gradient   (DR - G)^2
+
+    Args:
+        l_half_smoothing, nuclear_smoothing: the parameters of those two terms' Moreau envelopes.
+        gain, scale, floor: G = (1 + gain exp(-|DS| / scale)) DS, with differences below `floor` taken as noise.
+    """
+
+    TERMS = ("fidelity", "l_half", "nuclear", "gradient", "pixel", "ssim")
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        groups: PatchGroups | None = None,
+        l_half_smoothing: float = 1e-3,
+        nuclear_smoothing: float = 0.1,
+        gain: float = 2.5,
+        scale: float = 10 / 255,
+        floor: float = 0.5 / 255,
+    ) -> None:
+        super().__init__(weights)
+        require_above(0, l_half_smoothing=l_half_smoothing, nuclear_smoothing=nuclear_smoothing, scale=scale)
+        require_at_least(0, gain=gain, floor=floor)
+        self.groups = groups or PatchGroups()
+        self.l_half_smoothing, self.nuclear_smoothing = l_half_smoothing, nuclear_smoothing
+        self.gain, self.scale, self.floor = gain, scale, floor
+
+    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms:
+        reflectance, illumination, _, enhanced = model(low)
+        return {
+            "fidelity": lambda: F.mse_loss(reflectance * illumination, low),
+            "l_half": lambda: self.l_half(illumination),
+            "nuclear": lambda: self.nuclear(reflectance, low),
+            "gradient": lambda: F.mse_loss(differences(reflectance), self.adjusted_gradient(low)),
+            "pixel": lambda: F.mse_loss(enhanced, high),
+            # kornia's SSIM, since piq's refuses the values outside [0, 1] that an unclipped output has.
+            "ssim": lambda: 1 - ssim(enhanced, high, 11, padding="valid").mean(),
+        }
+
+    def l_half(self, illumination: Tensor) -> Tensor:
+        u = differences(illumination)
+        return envelope(LHalf(), u, self.l_half_smoothing) / u.numel()
+
+    def nuclear(self, reflectance: Tensor, low: Tensor) -> Tensor:
+        """Per singular value. Groups are found on the input, so they do not move with the weights."""
+        u = self.groups.gather(reflectance, self.groups.find(low))
+        return nuclear_envelope(u, self.nuclear_smoothing) / u.shape[:3].numel()
+
+    def adjusted_gradient(self, low: Tensor) -> Tensor:
+        g = F.hardshrink(differences(low), self.floor)
+        return (1 + self.gain * torch.exp(-g.abs() / self.scale)) * g

@@ -1,0 +1,75 @@
+"""Faster forms of Retinex-Net's layers. Each equals the plain form in its docstring, to rounding."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lowlight.models import winograd
+
+
+def conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
+    """relu(conv(x)) for a 3x3 kernel."""
+    if x.is_cpu and not torch.is_autocast_enabled("cpu"):
+        assert conv.bias is not None
+        return winograd.conv_relu(x, conv.weight, conv.bias)
+    return conv(x).relu_()
+
+
+def halve(x: Tensor, conv: nn.Conv2d) -> Tensor:
+    """relu(conv(x)) at stride 2 with TensorFlow's padding: one zero after each side, and one before an odd side."""
+    height, width = x.shape[2:]
+    return conv(F.pad(x, (width % 2, 1, height % 2, 1))).relu_()
+
+
+def upsample(x: Tensor, size: Sequence[int]) -> Tensor:
+    """Nearest-neighbour resize to twice the size, or to one less."""
+    return F.interpolate(x, scale_factor=2.0)[..., : size[0], : size[1]]
+
+
+def upsample_conv_relu(x: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Tensor:
+    """relu(conv(upsample(x, size))) for a 3x3 kernel.
+
+    Each output sees only 2x2 distinct inputs, so this is a transposed convolution with 4/9 of the work. Its 4x4 kernel
+    holds the sums of the taps that fall on the same input.
+    """
+    if size[0] % 2 or size[1] % 2:
+        return conv_relu(upsample(x, size), conv)
+    kernel = F.avg_pool2d(conv.weight, 2, stride=1, padding=1, divisor_override=1).flip(2, 3).transpose(0, 1)
+    return F.conv_transpose2d(x, kernel, conv.bias, stride=2, padding=1).relu_()
+
+
+def _taps(conv: nn.Conv2d) -> Tensor:
+    """A 3x3 kernel as a (9 * out, in) matrix: what each input pixel sends to each of its neighbours."""
+    return conv.weight.flip(2, 3).permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def _per_pixel(x: Tensor, matrix: Tensor) -> Tensor:
+    return F.linear(x.permute(0, 2, 3, 1), matrix).permute(0, 3, 1, 2)
+
+
+def _add_taps(taps: Tensor, conv: nn.Conv2d) -> Tensor:
+    assert conv.bias is not None
+    return F.fold(taps.to(conv.bias.dtype).flatten(2), taps.shape[2:], 3, padding=1) + conv.bias.view(-1, 1, 1)
+
+
+def narrow_conv(x: Tensor, conv: nn.Conv2d) -> Tensor:
+    """conv(x) for a 3x3 kernel with few outputs, as one matrix product. The sum is in the weights' precision."""
+    return _add_taps(_per_pixel(x, _taps(conv)), conv)
+
+
+def fuse_scales(scales: Sequence[Tensor], fusion: nn.Conv2d, output: nn.Conv2d) -> Tensor:
+    """output(fusion(concatenation of the scales, upsampled to the last)), for a 1x1 fusion and a 3x3 output.
+
+    Both layers are linear, so they fold into nine numbers a pixel, which each scale computes at its own size.
+    """
+    assert fusion.bias is not None
+    with torch.autocast(fusion.bias.device.type, enabled=False):
+        taps = _taps(output)
+        folded, offset = taps @ fusion.weight.flatten(1), taps @ fusion.bias
+    parts = [_per_pixel(x, matrix) for x, matrix in zip(scales, folded.chunk(len(scales), dim=1), strict=True)]
+    total = parts[0] + offset.view(-1, 1, 1)
+    for part in parts[1:]:
+        total = upsample(total, part.shape[2:]) + part
+    return _add_taps(total, output)

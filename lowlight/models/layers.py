@@ -1,0 +1,33 @@
+"""What every Retinex network offers."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+
+class Layers(NamedTuple):
+    """A batch of images taken apart and relit. All are (n, c, h, w)."""
+
+    reflectance: Tensor  # R, 3 channels
+    illumination: Tensor  # L, 1 channel; R * L is the input again
+    adjusted: Tensor  # L_hat, the illumination after brightening
+    enhanced: Tensor  # R * L_hat, with R denoised in eval mode; not clipped
+
+
+class RetinexModel(nn.Module, ABC):
+    """Takes (n, 3, h, w) images in [0, 1]. With `bfloat16` set, its convolutions run in it; its results do not."""
+
+    bfloat16 = False
+    arguments: dict[str, Any]  # the constructor's, as plain data: they are stored with the weights
+
+    @abstractmethod
+    def decompose(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Reflectance and illumination."""
+
+    @abstractmethod
+    def forward(self, image: Tensor) -> Layers: ...
+
+    def autocast(self, image: Tensor) -> torch.autocast:
+        return torch.autocast(image.device.type, torch.bfloat16, enabled=self.bfloat16)

@@ -1,0 +1,26 @@
+"""Update rules, gradient estimators and proximal maps for any PyTorch loop. Needs torch and nothing else."""
+
+from . import prox
+from .adan import Adan
+from .estimators import SAGA, SARAH, SPIDER, SVRG, Estimator, FullGradient, MiniBatch
+from .intervals import PaperIntervals
+from .sgd import ProxSGD
+from .single_track import SAdam, SNAdam
+from .stnadam import STNAdam
+
+__all__ = [
+    "SAGA",
+    "SARAH",
+    "SPIDER",
+    "SVRG",
+    "Adan",
+    "Estimator",
+    "FullGradient",
+    "MiniBatch",
+    "PaperIntervals",
+    "ProxSGD",
+    "SAdam",
+    "SNAdam",
+    "STNAdam",
+    "prox",
+]

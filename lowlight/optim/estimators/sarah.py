@@ -1,0 +1,71 @@
+"""The recursive estimators SARAH (Nguyen et al., 2017) and SPIDER (Fang et al., 2018)."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from torch import Tensor
+
+from ..checks import require, require_count
+from .base import BatchLoss, Estimator
+
+
+class _Recursive(Estimator):
+    """v_k = v_{k-1} + grad_B(x_k) - grad_B(x_{k-1}), for two gradients; or at a restart the full gradient."""
+
+    @abstractmethod
+    def _restarts(self) -> bool: ...
+
+    def _estimate(self, loss: BatchLoss) -> Tensor:
+        if self._restarts():
+            estimate = self._full_gradient(loss)
+        else:
+            estimate = self.memory["estimate"] + self._batch_difference(loss, self.memory["previous"])
+        self.memory = {"estimate": estimate, "previous": self._point()}
+        return estimate
+
+
+class SARAH(_Recursive):
+    """Restarts at the first step, and then with probability `p` (by default batch_size / num_samples).
+
+    The error grows between restarts, and a coin leaves long gaps. `max_period` also restarts that many steps after
+    the latest restart.
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        num_samples: int,
+        batch_size: int,
+        *,
+        p: float | None = None,
+        max_period: int | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(params, num_samples, batch_size, **common)
+        self.p = batch_size / num_samples if p is None else p
+        require(0 < self.p <= 1, "p", p, "in (0, 1]")
+        if max_period is not None:
+            require_count(max_period=max_period)
+        self.max_period = max_period
+
+    def _restarts(self) -> bool:
+        heads = self.step  # the latest step whose coin called for a restart
+        while heads > 0 and self._random("restart", heads).random() >= self.p:
+            heads -= 1
+        gap = self.step - heads
+        return gap == 0 or (self.max_period is not None and gap % self.max_period == 0)
+
+
+class SPIDER(_Recursive):
+    """Restarts every `period` steps (by default a pass's worth of batches)."""
+
+    def __init__(
+        self, params: Iterable[Tensor], num_samples: int, batch_size: int, *, period: int | None = None, **common: Any
+    ) -> None:
+        super().__init__(params, num_samples, batch_size, **common)
+        self.period = num_samples // batch_size if period is None else period
+        require_count(period=self.period)
+
+    def _restarts(self) -> bool:
+        return self.step % self.period == 0

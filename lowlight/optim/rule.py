@@ -1,0 +1,104 @@
+"""What all update rules share: checked settings, full-precision state, a proximal map, a plain `state_dict`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from .checks import require, require_at_least
+
+
+def widen(tensor: Tensor) -> Tensor:
+    """The tensor in the precision of optimizer state: float64 if it has it, otherwise float32."""
+    return tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.float()
+
+
+@dataclass
+class Group:
+    """The part of a parameter group that has gradients. `x` is `params` itself unless they are in half precision."""
+
+    settings: dict[str, Any]
+    params: list[Tensor]
+    x: list[Tensor]
+    grads: list[Tensor]
+
+
+class Rule(Optimizer):
+    """An optimizer whose subclasses write `_update` and nothing else. `param_groups[i]["step"]` counts updates."""
+
+    # Objects rather than data: they stay out of `state_dict`, so that it loads with `weights_only=True`.
+    _OBJECTS = ("prox", "intervals")
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        self._check(self.defaults | param_group)
+        super().add_param_group({"step": 0} | param_group)
+
+    def _check(self, settings: dict[str, Any]) -> None:
+        require_at_least(0, lr=settings["lr"])
+        prox = settings["prox"]
+        require(prox is None or hasattr(prox, "prox"), "prox", prox, "None or a penalty from lowlight.optim.prox")
+
+    def _update(self, groups: list[Group]) -> None:
+        """Move each group's `x` in place."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update the parameters from their `.grad`. Those without one are left alone."""
+        loss = None if closure is None else torch.enable_grad()(closure)()
+        groups = []
+        for settings in self.param_groups:
+            if params := [p for p in settings["params"] if p.grad is not None]:
+                settings["step"] += 1
+                groups.append(Group(settings, params, [widen(p) for p in params], [widen(p.grad) for p in params]))
+        if groups:
+            self._update(groups)
+        for group in groups:
+            for param, x in zip(group.params, group.x, strict=True):
+                if x is not param:
+                    param.copy_(x)
+        return loss
+
+    def _buffers(
+        self, group: Group, name: str, start: Callable[[Tensor], Tensor] = torch.zeros_like
+    ) -> list[Tensor]:
+        """One state tensor per parameter, made by `start(x)` on first use."""
+        for param, x in zip(group.params, group.x, strict=True):
+            if name not in self.state[param]:
+                self.state[param][name] = start(x)
+        return [self.state[param][name] for param in group.params]
+
+    def state_dict(self) -> dict[str, Any]:
+        saved = super().state_dict()
+        groups = [{k: v for k, v in group.items() if k not in self._OBJECTS} for group in saved["param_groups"]]
+        return saved | {"param_groups": groups}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        objects = [{k: group[k] for k in self._OBJECTS if k in group} for group in self.param_groups]
+        super().load_state_dict(state_dict)
+        for group, saved, kept in zip(self.param_groups, state_dict["param_groups"], objects, strict=True):
+            group.update(kept)
+            # torch rounds state to the parameter's dtype, and shares memory with `state_dict` where it need not.
+            for param, key in zip(group["params"], saved["params"], strict=True):
+                for name, value in state_dict["state"].get(key, {}).items():
+                    self.state[param][name] = value.to(param.device, widen(param).dtype, copy=True)
+
+
+def descend(
+    group: Group, points: list[Tensor], direction: Iterable[tuple[float | Tensor, list[Tensor]]], size: Tensor
+) -> None:
+    """The paper's P_g, in place: points <- prox(points - size * direction, size).
+
+    `direction` is a weighted sum, given as (weight, tensors) so that it is never stored.
+    """
+    for weight, tensors in direction:
+        torch._foreach_addcmul_(points, tensors, [-size * weight] * len(points))
+    apply_prox(group, points, size)
+
+
+def apply_prox(group: Group, points: list[Tensor], size: float | Tensor) -> None:
+    if (penalty := group.settings["prox"]) is not None:
+        torch._foreach_copy_(points, [penalty.prox(point, size) for point in points])
