@@ -25,9 +25,16 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     return choices[precision]
 
 
+def prepare(device: torch.device) -> None:
+    """Process-wide settings for training on this device."""
+    keep_freed_memory()
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True  # crops have one size, so trying algorithms repays itself
+
+
 def keep_freed_memory() -> None:
     """Make glibc reuse large buffers. By default it returns them to the system, and each step faults them in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)

@@ -2,5 +2,6 @@
 
 from lowlight.models.layers import Layers, RetinexModel
 from lowlight.models.retinex_net import RetinexNet
+from lowlight.models.weights import load_model, save_model
 
-__all__ = ["Layers", "RetinexModel", "RetinexNet"]
+__all__ = ["Layers", "RetinexModel", "RetinexNet", "load_model", "save_model"]

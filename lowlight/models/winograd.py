@@ -5,6 +5,7 @@ A 4x4 tile of output is A' [(G w G') * (B' d B)] A for the 6x6 tile d of input a
 channels is one matrix product for each of the 36 positions. Images are handled in bands that stay in the cache.
 """
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -13,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_BAND_PIXELS = 96 * 96
+_BAND_PIXELS = 2 * 96 * 96
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0)  # and infinity; these round better than the usual 0, +-1, +-2
 
 
@@ -30,11 +31,27 @@ def _transforms(dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
         return a.to(dtype), torch.kron(g, g).to(dtype), b.contiguous().to(dtype)
 
 
-def _both_axes(matrix: Tensor, tiles: Tensor) -> Tensor:
-    """M t M' for tiles laid out as (row, column, ..., channel). Returns (position, tile, channel)."""
-    outer, inner = matrix.shape
-    rows = matrix @ tiles.reshape(inner, -1)
-    return torch.bmm(matrix.expand(outer, -1, -1), rows.view(outer, inner, -1)).view(outer**2, -1, tiles.shape[-1])
+class _Workspace:
+    """Two buffers that take turns as input and output. Fresh ones would miss the cache and scatter the heap."""
+
+    def __init__(self, like: Tensor) -> None:
+        self._buffers = [like.new_empty(0), like.new_empty(0)]
+
+    def _next(self, *shape: int) -> Tensor:
+        self._buffers.reverse()
+        return self._buffers[0].resize_(math.prod(shape)).view(shape)
+
+    def both_axes(self, matrix: Tensor, tiles: Tensor) -> Tensor:
+        """M t M' for tiles laid out as (row, column, ..., channel). Returns (position, tile, channel)."""
+        outer, inner = matrix.shape
+        if not tiles.is_contiguous():
+            tiles = self._next(*tiles.shape).copy_(tiles)
+        rows = torch.mm(matrix, tiles.view(inner, -1), out=self._next(outer, tiles.numel() // inner))
+        both = self.product(matrix.expand(outer, -1, -1), rows.view(outer, inner, -1))
+        return both.view(outer**2, -1, tiles.shape[-1])
+
+    def product(self, left: Tensor, right: Tensor) -> Tensor:
+        return torch.bmm(left, right, out=self._next(*left.shape[:2], right.shape[2]))
 
 
 def _tiles(images: Tensor, size: int) -> Tensor:
@@ -72,11 +89,12 @@ class _ConvReLU(torch.autograd.Function):
         kernel = _kernel_spectrum(weight)
         shape = (x.shape[0], weight.shape[0], *x.shape[2:])
         y = torch.empty(shape, dtype=x.dtype, memory_format=torch.channels_last)
+        work = _Workspace(x)
         for place, band in _bands(x.permute(0, 2, 3, 1)):
             target = _tiles(y.permute(0, 2, 3, 1)[place], 4)
-            product = torch.bmm(_both_axes(b, _tiles(band, 6)), kernel)
+            product = work.product(work.both_axes(b, _tiles(band, 6)), kernel)
             product[7] += bias  # the position of the points (1, 1), which reaches every output with weight 1
-            torch.clamp_min(_both_axes(a.T, product).view(target.shape), 0, out=target)
+            torch.clamp_min(work.both_axes(a.T, product).view(target.shape), 0, out=target)
         ctx.save_for_backward(x, weight, y)
         return y
 
@@ -89,11 +107,12 @@ class _ConvReLU(torch.autograd.Function):
         grad = torch.ops.aten.threshold_backward(grad, y, 0)
         kernel = _kernel_spectrum(weight.flip(2, 3).transpose(0, 1))
         grad_x, grad_kernel = torch.empty_like(x, memory_format=torch.channels_last), torch.zeros_like(kernel)
+        work, input_work = _Workspace(x), _Workspace(x)
         for place, band in _bands(grad.permute(0, 2, 3, 1)):
-            target = _tiles(grad_x.permute(0, 2, 3, 1)[place], 4)
-            spectrum = _both_axes(b, _tiles(band, 6))
-            target.copy_(_both_axes(a.T, torch.bmm(spectrum, kernel)).view(target.shape))
-            grad_kernel.baddbmm_(spectrum.mT, _both_axes(a, _tiles(x.permute(0, 2, 3, 1)[place], 4)))
+            source, target = (_tiles(images.permute(0, 2, 3, 1)[place], 4) for images in (x, grad_x))
+            spectrum = work.both_axes(b, _tiles(band, 6))
+            grad_kernel.baddbmm_(spectrum.mT, input_work.both_axes(a, source))
+            target.copy_(work.both_axes(a.T, work.product(spectrum, kernel)).view(target.shape))
         grad_weight = (g.T @ grad_kernel.view(36, -1)).view(3, 3, *weight.shape[:2]).permute(2, 3, 0, 1).flip(2, 3)
         return grad_x, grad_weight, grad.sum((0, 2, 3))
 

@@ -1,0 +1,16 @@
+# @package _global_
+# About a dozen steps through all stages, with a checkpoint after each. It proves a set-up and learns little.
+defaults:
+  - override /data: samples
+
+lpips: none
+logging:
+  every_steps: 1
+  checkpoint_seconds: 0
+data:
+  batch_size: 8
+  crop: 32
+stages:
+  decompose: {gradients: 3}
+  enhance: {gradients: 3}
+  finetune: {gradients: 12, warmup: 4}

@@ -1,0 +1,16 @@
+_target_: lowlight.losses.LR3MLoss
+weights:
+  fidelity: 1.0  # this and the next three are eq. (14)
+  l_half: 0.1
+  nuclear: 0.1
+  gradient: 1.0
+  pixel: 4.0     # this and the next compare the output with the reference
+  ssim: 1.0
+l_half_smoothing: 1e-3
+nuclear_smoothing: 0.1
+groups:
+  _target_: lowlight.losses.patches.PatchGroups
+  size: 6
+  members: 16
+  grid: 4  # 16 groups a crop
+  search: 9

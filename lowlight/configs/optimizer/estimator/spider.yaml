@@ -1,0 +1,2 @@
+_target_: lowlight.optim.SPIDER
+period: 20

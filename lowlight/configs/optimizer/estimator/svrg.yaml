@@ -1,0 +1,2 @@
+_target_: lowlight.optim.SVRG
+period: 30

@@ -1,0 +1,7 @@
+defaults:
+  - rule/stnadam@_here_
+  - estimator: sarah
+  - _self_
+
+name: stnadam_sarah
+lr: 0.05

@@ -1,0 +1,7 @@
+defaults:
+  - rule/stnadam@_here_
+  - estimator: svrg
+  - _self_
+
+name: stnadam_svrg
+lr: 0.1

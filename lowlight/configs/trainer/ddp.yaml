@@ -1,0 +1,4 @@
+# One process for each GPU.
+defaults: [single, _self_]
+
+devices: auto

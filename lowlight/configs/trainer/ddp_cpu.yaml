@@ -1,0 +1,4 @@
+defaults: [single, _self_]
+
+accelerator: cpu
+devices: 2

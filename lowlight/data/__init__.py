@@ -1,0 +1,1 @@
+"""Image files, pairs, the LOL download, and batches of crops."""

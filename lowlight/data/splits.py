@@ -1,0 +1,58 @@
+"""From a listing to decoded, checked training, validation and test pairs."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from lowlight.data.layouts import Listing
+from lowlight.data.pairs import Pair
+from lowlight.data.scenes import find_scenes, hold_out, signature
+from lowlight.data.store import Store, StoredPair
+from lowlight.errors import LowlightError
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[StoredPair]
+    validation: list[StoredPair]
+    test: list[StoredPair]
+
+
+def load_splits(
+    listing: Listing, store: Store, *, min_side: int, held_out: float, workers: int, progress: bool = True
+) -> Splits:
+    """Decodes every pair once, so a bad file is named now. A missing part gets `held_out` of the pairs, by scene."""
+    pairs = list(itertools.chain(*listing.parts))
+    stored, signatures = [], []
+    bar = tqdm(_decode(pairs, workers), "reading", len(pairs), leave=False, unit="pair", disable=not progress)
+    for pair, pixels in bar:
+        height, width = pixels.shape[1:3]
+        if min(height, width) < min_side:
+            raise LowlightError(f"{pair.files[0]} is {width}x{height}, smaller than data.crop ({min_side})")
+        stored.append(store.add(pair.name, pixels))
+        signatures.append(signature(pixels[1]))
+
+    remaining = iter(stored)
+    train, validation, test = (list(itertools.islice(remaining, len(part))) for part in listing.parts)
+    scenes = find_scenes(signatures[: len(train)])
+    for part in (test, validation):
+        if not part:
+            scenes, held = hold_out(scenes, held_out)
+            part += [train[index] for index in held]
+        if not part:
+            raise LowlightError(
+                "data.root shows too few distinct scenes: training, validation and test need one each. "
+                "Add scenes, or sort the pairs into train/, val/ and test/ yourself"
+            )
+    return Splits([train[index] for index in sorted(itertools.chain(*scenes))], validation, test)
+
+
+def _decode(pairs: Sequence[Pair], workers: int) -> Iterator[tuple[Pair, np.ndarray]]:
+    with ThreadPoolExecutor(workers) as pool:
+        for start in range(0, len(pairs), 2 * workers):  # in rounds, so that few decoded pairs wait in memory
+            some = pairs[start : start + 2 * workers]
+            yield from zip(some, pool.map(lambda pair: pair.load(), some), strict=True)

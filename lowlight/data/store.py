@@ -1,0 +1,50 @@
+"""Decoded pairs, kept for the length of a run."""
+
+import io
+import tempfile
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from lowlight.errors import LowlightError
+
+
+@dataclass(frozen=True)
+class StoredPair:
+    name: str
+    height: int
+    width: int
+    _file: IO[bytes]
+    _offset: int
+
+    def read(self, top: int = 0, rows: int | None = None) -> np.ndarray:
+        """Some rows, or all, of both pictures as (2, rows, width, 3)."""
+        row_bytes = 2 * self.width * 3
+        self._file.seek(self._offset + top * row_bytes)
+        data = self._file.read((rows or self.height) * row_bytes)
+        return np.frombuffer(data, np.uint8).reshape(-1, 2, self.width, 3).swapaxes(0, 1)
+
+
+class Store:
+    """Raw pixels in memory, which move to a nameless file in the temporary folder once they pass `memory_gb`.
+
+    The rows of a pair's two pictures alternate, so a crop is one read, however large the data set is.
+    """
+
+    def __init__(self, memory_gb: float) -> None:
+        self._file = tempfile.SpooledTemporaryFile(max(1, int(memory_gb * 1e9)))  # noqa: SIM115
+
+    def add(self, name: str, pair: np.ndarray) -> StoredPair:
+        offset = self._file.seek(0, io.SEEK_END)
+        try:
+            self._file.write(pair.swapaxes(0, 1).tobytes())
+        except OSError as error:
+            raise LowlightError(
+                f"cannot keep decoded images in {tempfile.gettempdir()}: {error.strerror}. "
+                "Raise data.memory_gb, or point TMPDIR at a larger disk"
+            ) from error
+        return StoredPair(name, pair.shape[1], pair.shape[2], self._file, offset)
+
+    def close(self) -> None:
+        self._file.close()

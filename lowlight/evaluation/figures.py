@@ -1,0 +1,32 @@
+"""Training curves."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+
+_PANELS = {"loss": "weighted loss terms", "validation/psnr": "validation PSNR (dB)", "validation/ssim": "validation SSIM"}
+
+
+def curves(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    """A PNG with a column for each stage of a run's history, against mini-batch gradients."""
+    stages = list(dict.fromkeys(row["stage"] for row in rows))
+    figure = Figure(figsize=(4.5 * len(stages), 8), layout="constrained")
+    grid = figure.subplots(len(_PANELS), len(stages), sharex="col", squeeze=False, height_ratios=(2, 1, 1))
+    for stage, column in zip(stages, grid.T, strict=True):
+        own = [row for row in rows if row["stage"] == stage]
+        for axes, (prefix, label) in zip(column, _PANELS.items(), strict=True):
+            keys = [key for key in dict.fromkeys(key for row in own for key in row) if f"{key}/".startswith(f"{prefix}/")]
+            for key in keys:
+                points = [(row["gradients"], row[key]) for row in own if key in row]
+                axes.plot(*zip(*points, strict=True), ".-", markersize=3, linewidth=1, label=key.partition("/")[2])
+            axes.set(ylabel=label)
+            if not keys:
+                axes.set(yticks=[], ylabel="not validated")
+        column[0].set(title=stage, yscale="log")
+        column[0].legend(fontsize="small", ncols=2)
+        column[-1].set(xlabel="mini-batch gradients")
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=100)
+    return buffer.getvalue()

@@ -1,0 +1,34 @@
+"""Writing files whole or not at all."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from lowlight.errors import LowlightError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """After a crash or a full disk, `path` has its old content or its new, and never a part of either."""
+    partial = path.with_name(f".{path.name[:50]}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise LowlightError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_atomically(path, (json.dumps(data, indent=2, allow_nan=False) + "\n").encode())
+
+
+def check_format(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise LowlightError(f"{path} has format version {found}, and this lowlight reads {known}: upgrade lowlight")

@@ -1,0 +1,1 @@
+"""The three stages under Lightning: settings, ranks, checkpoints and the run folder."""

@@ -1,0 +1,38 @@
+"""`last.ckpt`: tensors and plain containers, so it loads with `weights_only=True`."""
+
+import io
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lowlight.errors import LowlightError, first_line
+from lowlight.files import check_format, write_atomically
+
+FORMAT_VERSION = 1
+
+
+def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save({"format_version": FORMAT_VERSION} | state, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def load_checkpoint(path: Path) -> dict[str, Any] | None:
+    """None if there is none yet."""
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch does not check the checksums that it writes
+            if archive.testzip() is not None:
+                raise ValueError("a checksum is wrong")
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        check_format(path, state["format_version"], FORMAT_VERSION)
+    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, ValueError, KeyError, OSError) as error:
+        raise LowlightError(
+            f"{path} is damaged ({first_line(error)}). Restore a copy, or move it away to start again; "
+            f"finished stages' weights are in {path.parent / 'stages'}"
+        ) from error
+    return state

@@ -1,0 +1,79 @@
+"""Starting one process for each device of this machine.
+
+Lightning's own launcher runs the whole command line again in each child, a sweep included. This one hands each child
+one run's settings, and the variables that torchrun would set.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.queues import SimpleQueue
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as dist
+import torch.multiprocessing as mp
+from torch.multiprocessing.spawn import ProcessException
+
+from lowlight.errors import LowlightError, Stopped
+from lowlight.training.ranks import launched_by, uses_cuda
+from lowlight.training.settings import Settings
+from lowlight.training.signals import on_stop_signal
+
+Job = Callable[[Settings], Path]
+
+
+def launch(job: Job, settings: Settings) -> Path:
+    """Runs `job` on each device: in this process if there is one device, or if a launcher has started the others."""
+    trainer = settings["trainer"]
+    if launched_by() is not None:
+        return job(settings)
+    if trainer["num_nodes"] > 1:
+        raise LowlightError("trainer.num_nodes is above 1, but neither torchrun nor srun started this process")
+    available = torch.cuda.device_count() if uses_cuda(trainer) else 1
+    count = available if trainer["devices"] in ("auto", -1) else trainer["devices"]
+    if uses_cuda(trainer) and count > available:
+        raise LowlightError(f"trainer.devices is {count}, but torch finds {available} CUDA devices")
+    return job(settings) if count == 1 else _spawn(job, settings, count)
+
+
+def _spawn(job: Job, settings: Settings, count: int) -> Path:
+    store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)  # holds its port until we return
+    outcomes = mp.get_context("spawn").SimpleQueue()
+    children = mp.spawn(_child, (job, settings, count, store.port, outcomes), count, join=False)
+    signals = []
+
+    def forward(number: int) -> None:
+        signals.append(number)
+        for child in children.processes:
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, number)
+
+    with on_stop_signal(forward):
+        try:
+            while not children.join(grace_period=2):
+                pass
+        except ProcessException as error:
+            if outcomes.empty() and not signals:
+                cause = str(error).strip()
+                raise LowlightError(f"a rank died; the same command resumes from last.ckpt. {cause}") from None
+    outcome = Stopped(signals[0]) if outcomes.empty() else outcomes.get()
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
+
+
+def _child(rank: int, job: Job, settings: Settings, count: int, port: int, outcomes: "SimpleQueue[Any]") -> None:
+    place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "WORLD_SIZE": count, "MASTER_PORT": port}
+    os.environ.update({name: str(value) for name, value in place.items()})
+    os.environ.update(MASTER_ADDR="127.0.0.1", TORCHELASTIC_USE_AGENT_STORE="True")
+    torch.set_num_threads(max(1, torch.get_num_threads() // count))
+    try:
+        outcome = job(settings)
+    except (LowlightError, Stopped) as error:
+        outcomes.put(error)
+        sys.exit(1)
+    if rank == 0:
+        outcomes.put(outcome)

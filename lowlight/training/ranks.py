@@ -1,0 +1,126 @@
+"""This process's place among the processes of a run, and the few things that they say to each other."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+from lightning.pytorch.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+from torch import Tensor
+
+from lowlight.errors import LowlightError
+
+T = TypeVar("T")
+
+
+def launched_by() -> ClusterEnvironment | None:
+    """torchrun's or srun's description of the job, if one of them started this process as a rank."""
+    if "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ:
+        return TorchElasticEnvironment()
+    if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
+        return SLURMEnvironment(auto_requeue=False)  # its signal handler would save in the middle of a step
+    return None
+
+
+def uses_cuda(trainer: Mapping[str, Any]) -> bool:
+    if trainer["accelerator"] in ("cuda", "gpu") and not torch.cuda.is_available():
+        raise LowlightError(f"trainer.accelerator is {trainer['accelerator']}, but torch finds no CUDA device")
+    return trainer["accelerator"] != "cpu" and torch.cuda.is_available()
+
+
+@dataclass(frozen=True)
+class Ranks:
+    device: torch.device
+    cluster: ClusterEnvironment | None = None  # None for a process that works alone
+
+    @property
+    def rank(self) -> int:
+        return dist.get_rank() if self.cluster else 0
+
+    @property
+    def size(self) -> int:
+        return dist.get_world_size() if self.cluster else 1
+
+    @property
+    def group(self) -> dist.ProcessGroup | None:
+        return dist.group.WORLD if self.cluster else None
+
+    def sum(self, tensor: Tensor) -> Tensor:
+        if self.cluster:
+            dist.all_reduce(tensor)
+        return tensor
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        values = [value] * self.size
+        if self.cluster:
+            dist.all_gather_object(values, value)
+        return values
+
+    def on_first(self, action: Callable[[], T]) -> T:
+        """Rank 0 acts. All ranks get its result, or raise its error."""
+        outcome: list[Any] = [None]
+        if self.rank == 0:
+            try:
+                outcome = [action()]
+            except LowlightError as error:
+                outcome = [error]
+        if self.cluster:
+            dist.broadcast_object_list(outcome)
+        if isinstance(outcome[0], LowlightError):
+            raise outcome[0]
+        return outcome[0]
+
+    def lightning_arguments(self) -> dict[str, Any]:
+        """The part of a Trainer's arguments that says where it runs."""
+        common = {"accelerator": self.device.type}
+        if self.cluster is None:
+            strategy = SingleDeviceStrategy(self.device)
+            return common | {"strategy": strategy, "devices": 1, "plugins": [LightningEnvironment()]}
+        devices = [self.device] * (self.cluster.local_rank() + 1)
+        return common | {"strategy": _JoinedDDP(parallel_devices=devices, cluster_environment=self.cluster)}
+
+
+class _JoinedDDP(DDPStrategy):
+    """DDP among processes that already have their ranks and devices, however many of them each node runs."""
+
+    def _configure_launcher(self) -> None:
+        """They are all running."""
+
+    def setup_distributed(self) -> None:
+        """`join` has made the process group."""
+
+    def configure_ddp(self) -> None:
+        """No wrapper: the estimator takes several local gradients a step, and reduces their combination once."""
+
+
+@contextmanager
+def join(trainer: Mapping[str, Any]) -> Iterator[Ranks]:
+    """Takes a device and, under a launcher, meets the other ranks: by NCCL on GPUs and by gloo on CPUs."""
+    cluster, device = launched_by(), torch.device("cpu")
+    if uses_cuda(trainer):
+        # SLURM may show each task all the node's GPUs or only its own.
+        device = torch.device("cuda", (cluster.local_rank() if cluster else 0) % torch.cuda.device_count())
+        torch.cuda.set_device(device)
+    if cluster is None:
+        yield Ranks(device)
+        return
+    os.environ.update(MASTER_ADDR=cluster.main_address, MASTER_PORT=str(cluster.main_port))
+    dist.init_process_group(
+        dist.get_default_backend_for_device(device),
+        rank=cluster.global_rank(),
+        world_size=cluster.world_size(),
+        timeout=timedelta(seconds=trainer["timeout"]),
+    )
+    yield Ranks(device, cluster)
+    dist.destroy_process_group()  # not after an error: it could wait for a rank that is gone

@@ -1,0 +1,34 @@
+"""What `metrics.json` says about how a run went."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from lowlight.training.history import Row
+from lowlight.training.ranks import Ranks
+
+
+def stage_records(rows: list[Row]) -> dict[str, Any]:
+    """Each stage's cost, and its last loss terms, validation scores and gradient shares."""
+    records = {}
+    for stage, row in {row["stage"]: row for row in rows}.items():
+        record = records[stage] = {"steps": row["step"], "gradients": row["gradients"], "seconds": row["seconds"]}
+        for key, value in row.items():
+            group, _, name = key.partition("/")
+            if name:
+                record.setdefault(group, {})[name] = value
+    return records
+
+
+def environment(ranks: Ranks, bfloat16: bool) -> dict[str, Any]:
+    cuda = ranks.device.type == "cuda"
+    return {
+        "device": torch.cuda.get_device_name(ranks.device) if cuda else torch.cpu.get_capabilities().get("cpu_name"),
+        "ranks": ranks.size,
+        "threads": torch.get_num_threads(),
+        "precision": "bfloat16" if bfloat16 else "float32",
+        "python": platform.python_version(),
+        **{package: version(package) for package in ("lowlight", "torch", "lightning", "kornia", "piq")},
+    }

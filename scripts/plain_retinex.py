@@ -1,0 +1,48 @@
+"""Retinex-Net written plainly: the benchmark's baseline, and the reference that the fast forms are tested against."""
+
+import copy
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lowlight.models import Layers, RetinexNet
+
+
+class PlainRetinexNet(nn.Module):
+    """A copy of a RetinexNet's layers, called one after another in torch's default memory layout. No denoising."""
+
+    def __init__(self, model: RetinexNet) -> None:
+        super().__init__()
+        self.decom_net, self.enhance_net = copy.deepcopy(model.decom_net), copy.deepcopy(model.enhance_net)
+
+    def decompose(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        net = self.decom_net
+        x = net.first(torch.cat([image.amax(1, keepdim=True), image], dim=1).contiguous())
+        for conv in net.hidden:
+            x = F.relu(conv(x))
+        x = torch.sigmoid(net.last(x))
+        return x[:, :3], x[:, 3:]
+
+    def forward(self, image: Tensor) -> Layers:
+        net = self.enhance_net
+        reflectance, illumination = self.decompose(image)
+        c0 = net.first(torch.cat([reflectance, illumination], dim=1))
+        c1 = F.relu(net.down[0](_same_padding(c0)))
+        c2 = F.relu(net.down[1](_same_padding(c1)))
+        c3 = F.relu(net.down[2](_same_padding(c2)))
+        d1 = F.relu(net.up[0](_resize(c3, c2))) + c2
+        d2 = F.relu(net.up[1](_resize(d1, c1))) + c1
+        d3 = F.relu(net.up[2](_resize(d2, c0))) + c0
+        adjusted = net.last(net.fusion(torch.cat([_resize(d1, c0), _resize(d2, c0), d3], dim=1)))
+        return Layers(reflectance, illumination, adjusted, reflectance * adjusted)
+
+
+def _same_padding(x: Tensor) -> Tensor:
+    """TensorFlow's, for a 3x3 kernel at stride 2."""
+    top, left = (size % 2 for size in x.shape[2:])
+    return F.pad(x, (left, 1, top, 1))
+
+
+def _resize(x: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(x, size=like.shape[2:], mode="nearest")

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+import torch
+from helpers import compose, write_pairs
+
+from lowlight.training.run import train
+
+# One thread here and in child processes: the tensors are tiny, tests run side by side, and sums keep one order.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def pairs_root(tmp_path_factory):
+    """14 training pairs and 2 test pairs of mixed sizes, in LOL's layout."""
+    root = tmp_path_factory.mktemp("pairs")
+    write_pairs(root / "our485", range(14))
+    write_pairs(root / "eval15", range(100, 102))
+    return root
+
+
+@pytest.fixture(scope="session")
+def tiny(pairs_root):
+    """The overrides of a run that takes a second."""
+    return [
+        "experiment=smoke",
+        f"data.root={pairs_root}",
+        "model.channels=8",
+        "data.batch_size=4",
+        "trainer.accelerator=cpu",
+    ]
+
+
+@pytest.fixture
+def run(tiny, tmp_path):
+    """Trains in this process, and returns the run folder."""
+
+    def run(*overrides, name="run"):
+        return train(compose(*tiny, f"run_dir={tmp_path / name}", *overrides))
+
+    return run

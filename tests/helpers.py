@@ -1,0 +1,80 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import hydra
+import numpy as np
+import pytest
+import torch
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import open_dict
+from PIL import Image
+from safetensors.torch import load_file
+
+import lowlight.training.command  # noqa: F401  (registers the default experiment's resolver)
+
+REPOSITORY = Path(__file__).parents[1]
+OPTIMIZERS = sorted(path.stem for path in (REPOSITORY / "lowlight/configs/optimizer").glob("*.yaml"))
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def compose(*overrides):
+    with hydra.initialize_config_module("lowlight.configs", version_base="1.3"):
+        config = hydra.compose("train", list(overrides), return_hydra_config=True)
+    HydraConfig.instance().set_config(config)
+    with open_dict(config):
+        del config["hydra"]
+    return config
+
+
+def picture(seed, height=48, width=64):
+    """Smooth colours and some grain: a different scene for each seed."""
+    rng = np.random.default_rng(seed)
+    coarse = Image.fromarray(rng.integers(20, 236, (8, 12, 3), dtype=np.uint8))
+    smooth = np.asarray(coarse.resize((width, height), Image.Resampling.BILINEAR))
+    return (smooth + rng.integers(-8, 9, smooth.shape)).astype(np.uint8)
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def write_pairs(folder, seeds, low="low/{}.png", high="high/{}.png"):
+    for seed in seeds:
+        reference = picture(seed, 48 + seed % 3, 64 - seed % 5)
+        save(folder / high.format(seed), reference)
+        save(folder / low.format(seed), reference // 5)
+
+
+def weights(folder, name="model.safetensors"):
+    return torch.cat([tensor.flatten() for _, tensor in sorted(load_file(folder / name).items())])
+
+
+def start(*arguments, launcher=(), **options):
+    """`train.py` in a process group of its own."""
+    command = [sys.executable, *launcher, REPOSITORY / "train.py", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, start_new_session=True, **pipes, **options)
+
+
+def finish(process, status=0):
+    try:
+        output, _ = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert process.returncode == status, output
+    return output
+
+
+def wait_for_checkpoints(process, folder, count):
+    """Returns once the process has saved `count` times more."""
+    path, deadline = folder / "last.ckpt", time.monotonic() + 300
+    seen = {path.stat().st_mtime_ns if path.exists() else None}
+    while len(seen) <= count:
+        assert process.poll() is None, process.stdout.read()
+        assert time.monotonic() < deadline
+        seen.add(path.stat().st_mtime_ns if path.exists() else None)
+        time.sleep(0.005)

@@ -1,0 +1,66 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import needs_cuda
+from plain_retinex import PlainRetinexNet
+
+from lowlight.models import RetinexNet, winograd
+from lowlight.models.denoise import denoise
+
+
+def with_biases(model):
+    for name, param in model.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(param, std=0.1)
+    return model
+
+
+def test_it_has_the_authors_parameter_counts():
+    model = RetinexNet()
+    counts = [sum(param.numel() for param in part.parameters()) for part in (model.decom_net, model.enhance_net, model)]
+    assert counts == [207_748, 236_865, 444_613]
+
+
+@pytest.mark.parametrize("size", [(32, 48), (37, 51), (20, 26), (30, 9), (1, 1), (2, 7)])
+def test_outputs_and_gradients_equal_the_plain_network(size):
+    model = with_biases(RetinexNet(channels=6)).double()
+    image, results = torch.rand(2, 3, *size, dtype=torch.float64), []
+    for network in (model, PlainRetinexNet(model)):
+        layers = network(image)
+        loss = sum(layer.sin().sum() for layer in layers)
+        results.append([*layers, *torch.autograd.grad(loss, list(network.parameters()))])
+    torch.testing.assert_close(*results, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 2e-5), (True, 3e-2)])
+def test_the_full_width_network_is_accurate(device, bfloat16, tolerance):
+    model, image = with_biases(RetinexNet()), torch.rand(1, 3, 24, 32)
+    exact = PlainRetinexNet(model).double()(image.double()).enhanced.float()
+    model.bfloat16 = bfloat16
+    output = model.to(device)(image.to(device)).enhanced
+    output.sum().backward()
+    torch.testing.assert_close(output.cpu(), exact, rtol=0, atol=tolerance if device == "cpu" else max(tolerance, 5e-3))
+    assert all(param.grad.dtype == torch.float32 and param.grad.any() for param in model.parameters())
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 301, 150), (5, 3, 70, 90), (1, 3, 9, 5000)])  # bands, a short last batch, wide
+def test_winograd_equals_direct_convolution(shape):
+    inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in (shape, (4, 3, 3, 3), (4,))]
+    outputs = winograd.conv_relu(*inputs), F.conv2d(*inputs, padding=1).relu()
+    torch.testing.assert_close(*([y, *torch.autograd.grad(y.sin().sum(), inputs)] for y in outputs))
+
+
+def test_denoising_keeps_edges_and_is_stronger_in_the_dark():
+    clean = torch.full((1, 3, 40, 40), 0.2)
+    clean[..., 20:] = 0.8
+    noisy = clean + 0.02 * torch.randn_like(clean)
+    dark, lit = (denoise(noisy, torch.full((1, 1, 40, 40), level), 2, 1e-3) - clean for level in (0.05, 0.9))
+    assert dark.std() < 0.4 * 0.02 < 0.8 * 0.02 < lit.std()
+
+
+def test_only_eval_mode_denoises():
+    model, image = RetinexNet(channels=4), torch.rand(1, 3, 16, 16)
+    trained, shown = model(image), model.eval()(image)
+    assert torch.equal(trained.enhanced, trained.reflectance * trained.adjusted)
+    assert not torch.allclose(shown.enhanced, trained.enhanced)

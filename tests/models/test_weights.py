@@ -1,0 +1,35 @@
+import json
+
+import pytest
+import safetensors.torch
+import torch
+
+from lowlight.errors import LowlightError
+from lowlight.models import RetinexNet, load_model, save_model
+
+
+def test_a_weights_file_stands_alone(tmp_path):
+    model, image = RetinexNet(channels=5, denoise_radius=3, denoise_eps=0.02).eval(), torch.rand(1, 3, 20, 20)
+    save_model(model, tmp_path / "model.safetensors")
+    assert torch.equal(load_model(tmp_path / "model.safetensors")(image).enhanced, model(image).enhanced)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "upgrade lowlight"),
+        ({"architecture": "os.system"}, "not a lowlight weights file"),
+        ({"arguments": {"channels": 10**6}}, "not a lowlight weights file"),
+    ],
+)
+def test_foreign_metadata_is_refused(tmp_path, change, cause):
+    about = {"format_version": 1, "architecture": "RetinexNet", "arguments": {"channels": 2}} | change
+    safetensors.torch.save_file(RetinexNet(2).state_dict(), tmp_path / "w", {"lowlight": json.dumps(about)})
+    with pytest.raises(LowlightError, match=cause):
+        load_model(tmp_path / "w")
+
+
+def test_a_pickle_is_refused(tmp_path):
+    torch.save(RetinexNet(2).state_dict(), tmp_path / "model.pt")
+    with pytest.raises(LowlightError, match=r"model\.pt is not a lowlight weights file"):
+        load_model(tmp_path / "model.pt")

@@ -1,0 +1,120 @@
+"""Real processes: ranks, launchers, sweeps and kills. `LOWLIGHT_THOROUGH=1` runs the long forms."""
+
+import json
+import os
+import random
+import resource
+import signal
+import socket
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import finish, start, wait_for_checkpoints, weights
+
+THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
+LONG = ["stages.finetune.gradients=150"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def assert_same_run(folder, reference):
+    """To rounding: a thousandth of the distance that fine-tuning moved the weights."""
+    moved = weights(reference) - weights(reference, "stages/enhance.safetensors")
+    difference = (weights(folder) - weights(reference)).norm() / moved.norm()
+    print(f"{folder.name}: relative difference {difference:.1e}")
+    assert difference < 1e-3
+    ours, theirs = (json.loads((path / "metrics.json").read_text()) for path in (folder, reference))
+    assert list(ours["per_image"]) == list(theirs["per_image"])
+    assert ours["psnr"] == pytest.approx(theirs["psnr"], abs=0.01)
+    assert ours["stages"]["finetune"]["gradients"] == theirs["stages"]["finetune"]["gradients"]
+    assert len(list((folder / "tensorboard").iterdir())) == 1
+    return ours["environment"]["ranks"]
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_sweep_on_several_ranks_agrees_with_one(run, tiny, tmp_path, ranks):
+    names = ["stnadam_sgd", "stnadam_saga", "stnadam_sarah"]
+    if not THOROUGH:
+        names = names[:2] if ranks == 2 else names[2:]
+    sweep = "-m", f"optimizer={','.join(names)}", "run_dir=swept/${optimizer.name}"
+    finish(start(*sweep, *tiny, "trainer=ddp_cpu", f"trainer.devices={ranks}", cwd=tmp_path))
+    assert sorted(path.name for path in (tmp_path / "swept").iterdir()) == sorted(names)
+    for name in names:
+        assert assert_same_run(tmp_path / "swept" / name, run(f"optimizer={name}", name=name)) == ranks
+
+
+def test_two_nodes_by_torchrun(run, tiny, tmp_path):
+    torchrun = ["-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    arguments = *tiny, "trainer=ddp", f"run_dir={tmp_path / 'nodes'}"
+    nodes = [start(*arguments, launcher=[*torchrun, f"--node-rank={node}"]) for node in range(2)]
+    assert ["psnr" in finish(node) for node in nodes] == [True, False]
+    assert assert_same_run(tmp_path / "nodes", run()) == 2
+
+
+def test_a_sweep_through_submitit(run, tiny, tmp_path):
+    finish(start("-m", *tiny, "hydra/launcher=submitit_local", "seed=1", "run_dir=seed${seed}", cwd=tmp_path))
+    assert torch.equal(weights(tmp_path / "seed1"), weights(run("seed=1")))
+
+
+def test_kills_at_random_moments_leave_the_same_bits(run, tiny, tmp_path):
+    overrides = ["stages.decompose.gradients=30", "stages.enhance.gradients=30"] * THOROUGH
+    overrides += [f"stages.finetune.gradients={500 if THOROUGH else 100}"]
+    rng, folder = random.Random(0), tmp_path / "killed"
+    for _ in range(20 if THOROUGH else 2):
+        process = start(*tiny, *overrides, f"run_dir={folder}")
+        wait_for_checkpoints(process, folder, rng.randint(1, 12))
+        time.sleep(rng.uniform(0, 0.1))
+        process.kill()
+        finish(process, -signal.SIGKILL)
+        assert torch.load(folder / "last.ckpt", weights_only=True)["format_version"] == 1
+    assert torch.equal(weights(run(*overrides, name="killed")), weights(run(*overrides)))
+    assert not list(folder.rglob("*.partial"))
+
+
+def test_a_signal_to_the_launcher_saves_and_one_rank_resumes(run, tiny, tmp_path):
+    overrides = "optimizer=stnadam_saga", "stages.finetune.gradients=30"
+    process = start(*tiny, *overrides, "trainer=ddp_cpu", f"run_dir={tmp_path / 'moved'}")
+    wait_for_checkpoints(process, tmp_path / "moved", 12)
+    process.send_signal(signal.SIGUSR1)
+    assert "The same command resumes" in finish(process, 128 + signal.SIGUSR1)
+    assert assert_same_run(run(*overrides, name="moved"), run(*overrides)) == 1
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="finds the ranks through /proc")
+def test_a_killed_rank_ends_the_job(run, tiny, tmp_path):
+    process = start(*tiny, *LONG, "trainer=ddp_cpu", f"run_dir={tmp_path / 'run'}")
+    wait_for_checkpoints(process, tmp_path / "run", 10)
+    family = [int(path.name) for path in Path("/proc").glob("[0-9]*") if _session(path) == process.pid]
+    os.kill(max(family), signal.SIGKILL)
+    assert "a rank died" in finish(process, 1)
+    assert (run(*LONG) / "model.safetensors").exists()
+
+
+def _session(proc):
+    try:
+        return os.getsid(int(proc.name))
+    except ProcessLookupError:
+        return None
+
+
+def test_a_write_that_fails_ends_all_ranks(run, tiny, tmp_path):
+    def limit_file_size():  # SAGA's table takes the checkpoint past it
+        resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
+
+    arguments = *tiny, "optimizer=stnadam_saga", "trainer=ddp_cpu", f"run_dir={tmp_path / 'run'}"
+    output = finish(start(*arguments, preexec_fn=limit_file_size), 1)
+    assert "last.ckpt: File too large" in output
+    assert "Traceback" not in output
+    assert_same_run(run("optimizer=stnadam_saga"), run("optimizer=stnadam_saga", name="unbroken"))
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_two_gpus_agree_with_one(run, tiny, tmp_path):
+    overrides = "trainer.accelerator=cuda", "precision=float32"
+    finish(start(*tiny, *overrides, "trainer.devices=2", f"run_dir={tmp_path / 'two'}"))
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(run(*overrides)), rtol=0, atol=5e-3)

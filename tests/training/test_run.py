@@ -1,0 +1,143 @@
+import csv
+import json
+
+import pytest
+import torch
+from helpers import OPTIMIZERS, compose, needs_cuda, weights
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from lowlight.cli import main
+from lowlight.errors import LowlightError
+from lowlight.losses import LR3MLoss
+from lowlight.models import load_model
+from lowlight.training.run import train
+from lowlight.training.settings import resolve
+
+
+def result(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def test_a_finished_run_folder(run, pairs_root, capsys):
+    folder = run()
+    for name in ("config.yaml", "last.ckpt", "curves.png", "pictures/100.png"):
+        assert (folder / name).stat().st_size > 0
+    assert not result(folder)["synthetic"]
+    assert sum(result(folder)["stages"]["finetune"]["gradient_share"].values()) == pytest.approx(1)
+
+    capsys.readouterr()
+    main(["score", str(folder / "enhanced"), str(pairs_root / "eval15/high"), "--json", "--lpips", "none"])
+    assert json.loads(capsys.readouterr().out).items() <= result(folder).items()
+
+    rows = list(csv.DictReader((folder / "history.csv").read_text().splitlines()))
+    assert list(dict.fromkeys(row["stage"] for row in rows)) == ["decompose", "enhance", "finetune"]
+    assert all(float(rows[-1][f"loss/{term}"]) > 0 for term in LR3MLoss.TERMS)
+    events = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert events.Scalars("finetune/loss/total")[-1].value == pytest.approx(float(rows[-1]["loss/total"]))
+
+
+def test_the_saved_model_is_x_tilde(run):
+    folder = run()
+    checkpoint = torch.load(folder / "last.ckpt", weights_only=True)
+    for index, (name, param) in enumerate(load_model(folder / "model.safetensors").named_parameters()):
+        assert torch.equal(param, checkpoint["stage"]["optimizer"]["state"][index]["output"])
+        assert not torch.equal(param, checkpoint["state_dict"][name])
+
+
+def test_each_stage_moves_only_its_own_weights(run):
+    folder = run()
+    first, second, third = (
+        load_model(folder / f"stages/{name}.safetensors") for name in ("decompose", "enhance", "finetune")
+    )
+    assert torch.equal(first.decom_net.last.weight, second.decom_net.last.weight)
+    assert not torch.equal(first.enhance_net.last.weight, second.enhance_net.last.weight)
+    assert not torch.equal(second.decom_net.last.weight, third.decom_net.last.weight)
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_every_optimizer_spends_the_same_budget(run, optimizer):
+    folder = run(f"optimizer={optimizer}", "first_stage=finetune")
+    pass_cost = result(folder)["pairs"]["train"] / 4
+    assert 12 <= result(folder)["stages"]["finetune"]["gradients"] < 12 + pass_cost
+
+
+def test_starting_from_a_stages_weights_equals_the_whole_run(run):
+    whole = run()
+    rest = run(f"weights={whole}/stages/enhance.safetensors", name="rest")
+    assert list(result(rest)["stages"]) == ["finetune"]
+    assert torch.equal(weights(rest), weights(whole))
+
+
+def test_validating_and_logging_change_nothing_but_the_seed_does(run):
+    plain = weights(run())
+    assert torch.equal(plain, weights(run("stages.finetune.validations=4", "logging.checkpoint_seconds=99", name="b")))
+    assert not torch.equal(plain, weights(run("seed=1", name="c")))
+
+
+def test_parts_combine_from_the_command_line(run):
+    folder = run(
+        "optimizer@stages.enhance.optimizer=stnadam_saga",
+        "optimizer=sadam",
+        "optimizer/estimator=svrg",
+        "+optimizer.prox={_target_:lowlight.optim.prox.Box,low:-0.5,high:0.5}",
+    )
+    assert weights(folder).abs().max() == 0.5
+    assert result(folder)["stages"]["enhance"]["steps"] == 1
+
+
+def test_the_stop_rule_ends_a_stage(run):
+    assert result(run("stages.finetune.tolerance=10"))["stages"]["finetune"]["steps"] == 1
+
+
+def test_tuning_never_scores_the_test_pairs(run):
+    scores = result(run("score_on=validation"))
+    assert not {"100.png", "101.png"} & set(scores["per_image"])
+    assert scores["psnr"] == scores["stages"]["finetune"]["validation"]["psnr"]
+
+
+def test_the_demo_labels_its_scores_and_derives_its_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    short = [f"stages.{name}.gradients=2" for name in ("decompose", "enhance", "finetune")]
+    folder = train(compose("experiment=demo", "data.source.max_side=96", *short))
+    assert folder.match("runs/demo-stnadam_sarah-seed0-*")
+    assert result(folder)["synthetic"]
+    assert "synthetic test pairs" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("experiment", ["smoke", "demo", "cpu", "paper"])
+def test_every_experiment_resolves(experiment):
+    assert resolve(compose(f"experiment={experiment}"))["name"] == experiment
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("optimizer.lr=-1", "optimizer: lr must be"),
+        ("optimizer.lr=fast", "optimizer: lr must be"),
+        ("optimizer.betas=[0.9,0.999]", r"optimizer: betas\[0\]"),
+        ("optimizer.estimator.p=2", "estimator: p must be"),
+        ("loss.weights.nuclear=-1", "loss: weights.nuclear must be"),
+        ("loss.groups.search=30", "loss: the crop must be"),
+        ("data.batch_size=0", "data.batch_size must be"),
+        ("data.crop=64", "smaller than data.crop"),
+        ("data.root=nowhere", "data.root: nowhere is not a folder"),
+        ("model.channels=0", "model: channels must be"),
+        ("precision=float16", "precision must be"),
+        ("lpips=squeeze", "lpips must be"),
+        ("seed=abc", "seed must be"),
+        ("weights=nothing.safetensors", "no such weights file"),
+        ("trainer.num_nodes=2", "neither torchrun nor srun"),
+    ],
+)
+def test_a_bad_setting_is_named_before_training(run, tmp_path, override, cause):
+    with pytest.raises(LowlightError, match=cause):
+        run(override)
+    assert not (tmp_path / "run/last.ckpt").exists()
+
+
+@needs_cuda
+@pytest.mark.parametrize("optimizer", ["stnadam_saga", "stnadam_sarah"])
+def test_a_gpu_run_agrees_with_a_cpu_run(run, optimizer):
+    cpu = run(f"optimizer={optimizer}", "precision=float32")
+    gpu = run(f"optimizer={optimizer}", "trainer.accelerator=cuda", name="gpu")
+    assert result(gpu)["psnr"] == pytest.approx(result(cpu)["psnr"], abs=0.5)
