@@ -6,14 +6,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lowlight.models import Layers, RetinexNet
+from lowlight.models import Layers, RetinexModel, RetinexNet
 
 
 class PlainRetinexNet(nn.Module):
     """A copy of a RetinexNet's layers, called one after another in torch's default memory layout. No denoising."""
 
-    def __init__(self, model: RetinexNet) -> None:
+    def __init__(self, model: RetinexModel) -> None:
         super().__init__()
+        assert isinstance(model, RetinexNet)
         self.decom_net, self.enhance_net = copy.deepcopy(model.decom_net), copy.deepcopy(model.enhance_net)
 
     def decompose(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -27,21 +28,18 @@ class PlainRetinexNet(nn.Module):
     def forward(self, image: Tensor) -> Layers:
         net = self.enhance_net
         reflectance, illumination = self.decompose(image)
-        c0 = net.first(torch.cat([reflectance, illumination], dim=1))
-        c1 = F.relu(net.down[0](_same_padding(c0)))
-        c2 = F.relu(net.down[1](_same_padding(c1)))
-        c3 = F.relu(net.down[2](_same_padding(c2)))
+        height, width = image.shape[2:]
+        x = torch.cat([reflectance, illumination], dim=1)
+        c0 = net.first(F.pad(x, (0, -width % 8, 0, -height % 8), mode="replicate"))
+        c1 = F.relu(net.down[0](F.pad(c0, (0, 1, 0, 1))))
+        c2 = F.relu(net.down[1](F.pad(c1, (0, 1, 0, 1))))
+        c3 = F.relu(net.down[2](F.pad(c2, (0, 1, 0, 1))))
         d1 = F.relu(net.up[0](_resize(c3, c2))) + c2
         d2 = F.relu(net.up[1](_resize(d1, c1))) + c1
         d3 = F.relu(net.up[2](_resize(d2, c0))) + c0
         adjusted = net.last(net.fusion(torch.cat([_resize(d1, c0), _resize(d2, c0), d3], dim=1)))
+        adjusted = adjusted[..., :height, :width]
         return Layers(reflectance, illumination, adjusted, reflectance * adjusted)
-
-
-def _same_padding(x: Tensor) -> Tensor:
-    """TensorFlow's, for a 3x3 kernel at stride 2."""
-    top, left = (size % 2 for size in x.shape[2:])
-    return F.pad(x, (left, 1, top, 1))
 
 
 def _resize(x: Tensor, like: Tensor) -> Tensor:

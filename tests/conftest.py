@@ -2,8 +2,9 @@ import os
 
 import pytest
 import torch
-from helpers import compose, write_pairs
+from helpers import write_pairs
 
+from lowlight.training.compose import compose
 from lowlight.training.run import train
 
 # One thread here and in child processes: the tensors are tiny, tests run side by side, and sums keep one order.
@@ -38,8 +39,9 @@ def tiny(pairs_root):
 
 
 @pytest.fixture
-def run(tiny, tmp_path):
+def run(tiny, tmp_path, monkeypatch):
     """Trains in this process, and returns the run folder."""
+    monkeypatch.setattr("lowlight.training.run.curves", lambda _: b"")  # drawing would double a tiny run's time
 
     def run(*overrides, name="run"):
         return train(compose(*tiny, f"run_dir={tmp_path / name}", *overrides))

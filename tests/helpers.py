@@ -3,29 +3,15 @@ import sys
 import time
 from pathlib import Path
 
-import hydra
 import numpy as np
 import pytest
 import torch
-from hydra.core.hydra_config import HydraConfig
-from omegaconf import open_dict
 from PIL import Image
 from safetensors.torch import load_file
-
-import lowlight.training.command  # noqa: F401  (registers the default experiment's resolver)
 
 REPOSITORY = Path(__file__).parents[1]
 OPTIMIZERS = sorted(path.stem for path in (REPOSITORY / "lowlight/configs/optimizer").glob("*.yaml"))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-
-def compose(*overrides):
-    with hydra.initialize_config_module("lowlight.configs", version_base="1.3"):
-        config = hydra.compose("train", list(overrides), return_hydra_config=True)
-    HydraConfig.instance().set_config(config)
-    with open_dict(config):
-        del config["hydra"]
-    return config
 
 
 def picture(seed, height=48, width=64):

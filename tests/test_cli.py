@@ -22,8 +22,8 @@ def test_help_imports_nothing_heavy():
     [
         ("optimizer=adamw", "(?s)optimizer/adamw.*stnadam_sarah"),
         ("optimiser.lr=1", "optimiser.lr"),
-        ("data=synthetic", "root"),
-        ("seed=[", "seed="),
+        ("data=synthetic", "data.root"),
+        ("seed=[", r"input '\['"),
     ],
 )
 def test_a_mistyped_argument_gets_a_short_error(argument, cause, monkeypatch, tmp_path):
@@ -42,6 +42,8 @@ def test_the_wheel_trains_from_any_folder(tiny, tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     code = "import lowlight.cli as cli; print(cli.__file__); cli.main()"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    output = subprocess.check_output([sys.executable, "-c", code, "train", *tiny], cwd=tmp_path, env=environment, text=True)
+    output = subprocess.check_output(
+        [sys.executable, "-c", code, "train", *tiny], cwd=tmp_path, env=environment, text=True
+    )
     assert output.startswith(str(tmp_path / "site"))
     assert len(list(tmp_path.glob("runs/smoke-*/model.safetensors"))) == 1

@@ -13,7 +13,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-name: ${hydra:runtime.choices.experiment}
+name: ???          # the experiment's
 seed: 0
 run_dir: null      # by default runs/<name>-<optimizer>-seed<seed>-<hash of the settings and the data>
 weights: null      # a .safetensors file to start from
@@ -37,7 +37,7 @@ stages:
     validations: 0   # evenly spaced over the budget, the last at its end
     makes_pictures: false  # Enhance-Net is still untrained, so a blank output is no sign of collapse
     optimizer:
-      lr: 1e-3
+      lr: 5e-4
   enhance:
     trains: enhance_net
     gradients: ???
@@ -48,7 +48,7 @@ stages:
     validations: 1
     makes_pictures: true
     optimizer:
-      lr: 1e-3
+      lr: 5e-4
   finetune:
     trains: null  # all of the model
     gradients: ???

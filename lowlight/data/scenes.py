@@ -35,7 +35,7 @@ def find_scenes(signatures: Sequence[np.ndarray]) -> list[list[int]]:
 def hold_out(scenes: list[list[int]], fraction: float) -> tuple[list[list[int]], list[int]]:
     """The scenes that stay, and the indices of whole scenes that make up at least `fraction` of the pairs.
 
-    One scene always stays. The choice ignores the run's seed, so all runs on a data set are judged on the same pictures.
+    One scene always stays. The choice ignores the run's seed, so all runs on a data set are judged alike.
     """
     staying = random.Random("scenes").sample(scenes, len(scenes))
     wanted = fraction * sum(map(len, scenes))

@@ -13,6 +13,7 @@ from PIL import Image
 from lowlight.data.images import read_rgb, to_pixels, to_tensor
 from lowlight.data.layouts import Listing, find_pairs
 from lowlight.data.pairs import images_by_name
+from lowlight.errors import LowlightError
 from lowlight.optim.checks import require, require_above, require_at_least, require_count
 
 # Shipped inside scikit-image, whose documentation credits their makers.
@@ -56,8 +57,10 @@ class SyntheticPair:
         return np.stack([self.camera.darken(pixels, rng), pixels])
 
 
-def darkened_photos(root: str, **darkening: Any) -> Listing:
+def darkened_photos(root: str | None, **darkening: Any) -> Listing:
     """Pairs from the photos under `root`."""
+    if root is None:
+        raise LowlightError("data=synthetic needs data.root, a folder of well-lit photos")
     return _darken_all(images_by_name(Path(root)), **darkening)
 
 

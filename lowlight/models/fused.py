@@ -17,25 +17,12 @@ def conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
     return conv(x).relu_()
 
 
-def halve(x: Tensor, conv: nn.Conv2d) -> Tensor:
-    """relu(conv(x)) at stride 2 with TensorFlow's padding: one zero after each side, and one before an odd side."""
-    height, width = x.shape[2:]
-    return conv(F.pad(x, (width % 2, 1, height % 2, 1))).relu_()
-
-
-def upsample(x: Tensor, size: Sequence[int]) -> Tensor:
-    """Nearest-neighbour resize to twice the size, or to one less."""
-    return F.interpolate(x, scale_factor=2.0)[..., : size[0], : size[1]]
-
-
-def upsample_conv_relu(x: Tensor, conv: nn.Conv2d, size: Sequence[int]) -> Tensor:
-    """relu(conv(upsample(x, size))) for a 3x3 kernel.
+def upsample_conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
+    """relu(conv(x at twice its size, by nearest neighbours)) for a 3x3 kernel.
 
     Each output sees only 2x2 distinct inputs, so this is a transposed convolution with 4/9 of the work. Its 4x4 kernel
     holds the sums of the taps that fall on the same input.
     """
-    if size[0] % 2 or size[1] % 2:
-        return conv_relu(upsample(x, size), conv)
     kernel = F.avg_pool2d(conv.weight, 2, stride=1, padding=1, divisor_override=1).flip(2, 3).transpose(0, 1)
     return F.conv_transpose2d(x, kernel, conv.bias, stride=2, padding=1).relu_()
 
@@ -71,5 +58,5 @@ def fuse_scales(scales: Sequence[Tensor], fusion: nn.Conv2d, output: nn.Conv2d) 
     parts = [_per_pixel(x, matrix) for x, matrix in zip(scales, folded.chunk(len(scales), dim=1), strict=True)]
     total = parts[0] + offset.view(-1, 1, 1)
     for part in parts[1:]:
-        total = upsample(total, part.shape[2:]) + part
+        total = F.interpolate(total, scale_factor=2.0) + part
     return _add_taps(total, output)

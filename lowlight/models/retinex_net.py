@@ -1,6 +1,9 @@
 """Retinex-Net (Wei, Wang, Yang and Liu, BMVC 2018), with the layers of the authors' code."""
 
+import math
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lowlight.models import fused
@@ -9,11 +12,13 @@ from lowlight.models.layers import Layers, RetinexModel
 from lowlight.optim.checks import require, require_above, require_count
 
 
-def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, gain: float = 1, bias: float = 0) -> nn.Conv2d:
+    """Starts out multiplying its input's spread by `gain`. The authors' Glorot start all but silences a dark image."""
     conv = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2 if stride == 1 else 0)
     assert conv.bias is not None
-    nn.init.xavier_uniform_(conv.weight)
-    nn.init.zeros_(conv.bias)
+    bound = gain * math.sqrt(3 / (inputs * size**2))
+    nn.init.uniform_(conv.weight, -bound, bound)
+    nn.init.constant_(conv.bias, bias)
     return conv
 
 
@@ -27,7 +32,7 @@ class DecomNet(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first = _conv(4, channels, 9)
-        self.hidden = nn.ModuleList(_conv(channels, channels) for _ in range(5))
+        self.hidden = nn.ModuleList(_conv(channels, channels, gain=math.sqrt(2)) for _ in range(5))
         self.last = _conv(channels, 4)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,18 +52,21 @@ class EnhanceNet(nn.Module):
         self.down = nn.ModuleList(_conv(channels, channels, stride=2) for _ in range(3))
         self.up = nn.ModuleList(_conv(channels, channels) for _ in range(3))
         self.fusion = _conv(3 * channels, channels, 1)
-        self.last = _conv(channels, 1)
+        self.last = _conv(channels, 1, gain=0.1, bias=1)  # so the first output is about R
 
     def forward(self, reflectance: Tensor, illumination: Tensor) -> Tensor:
-        x = self.first(_stack(reflectance, illumination))
+        height, width = reflectance.shape[2:]
+        x = _stack(reflectance, illumination)
+        # Whole 8x8 cells keep every halving exact, so what a pixel gets does not depend on the size of the image.
+        x = self.first(F.pad(x, (0, -width % 8, 0, -height % 8), mode="replicate"))
         skips, scales = [], []
         for conv in self.down:
             skips.append(x)
-            x = fused.halve(x, conv)
+            x = conv(F.pad(x, (0, 1, 0, 1))).relu_()  # TensorFlow's padding at stride 2
         for conv, skip in zip(self.up, reversed(skips), strict=True):
-            x = fused.upsample_conv_relu(x, conv, skip.shape[2:]) + skip
+            x = fused.upsample_conv_relu(x, conv) + skip
             scales.append(x)
-        return fused.fuse_scales(scales, self.fusion, self.last)
+        return fused.fuse_scales(scales, self.fusion, self.last)[..., :height, :width]
 
 
 class RetinexNet(RetinexModel):

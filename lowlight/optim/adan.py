@@ -12,8 +12,8 @@ from .rule import Group, Rule
 class Adan(Rule):
     """Adaptive Nesterov momentum, per coordinate. With d = g - (the previous g), and hats for bias correction:
 
-        m <- b1 m + (1 - b1) g      v <- b2 v + (1 - b2) d      n <- b3 n + (1 - b3) (g + b2 d)^2
-        x <- (x - lr (m_hat + b2 v_hat) / (sqrt(n_hat) + eps)) / (1 + lr weight_decay)
+    m <- b1 m + (1 - b1) g      v <- b2 v + (1 - b2) d      n <- b3 n + (1 - b3) (g + b2 d)^2
+    x <- (x - lr (m_hat + b2 v_hat) / (sqrt(n_hat) + eps)) / (1 + lr weight_decay)
     """
 
     def __init__(

@@ -62,9 +62,7 @@ class Rule(Optimizer):
                     param.copy_(x)
         return loss
 
-    def _buffers(
-        self, group: Group, name: str, start: Callable[[Tensor], Tensor] = torch.zeros_like
-    ) -> list[Tensor]:
+    def _buffers(self, group: Group, name: str, start: Callable[[Tensor], Tensor] = torch.zeros_like) -> list[Tensor]:
         """One state tensor per parameter, made by `start(x)` on first use."""
         for param, x in zip(group.params, group.x, strict=True):
             if name not in self.state[param]:

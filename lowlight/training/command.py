@@ -4,18 +4,16 @@ import os
 import sys
 
 import hydra
-import torch
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from lowlight.errors import LowlightError
+from lowlight.training.compose import CONFIGS
 from lowlight.training.run import train
 
-OmegaConf.register_new_resolver("default_experiment", lambda: "paper" if torch.cuda.is_available() else "cpu")
 
-
-@hydra.main("pkg://lowlight.configs", "train", version_base="1.3")
+@hydra.main(f"pkg://{CONFIGS}", "train", version_base="1.3")
 def _task(config: DictConfig) -> None:
     train(config)
 

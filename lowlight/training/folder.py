@@ -28,7 +28,7 @@ class RunFolder:
         self._lock = FileLock(self.path / ".lock")  # the system releases it however the process ends
 
     def claim(self) -> bool:
-        """Takes the folder for this process, unless its run has finished: then it is left as it is, and this is False."""
+        """Takes the folder for this process. False if its run has finished, and must be left as it is."""
         if not self._finished():
             try:
                 self.path.mkdir(parents=True, exist_ok=True)

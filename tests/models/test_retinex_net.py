@@ -44,7 +44,9 @@ def test_the_full_width_network_is_accurate(device, bfloat16, tolerance):
     assert all(param.grad.dtype == torch.float32 and param.grad.any() for param in model.parameters())
 
 
-@pytest.mark.parametrize("shape", [(1, 3, 301, 150), (5, 3, 70, 90), (1, 3, 9, 5000)])  # bands, a short last batch, wide
+@pytest.mark.parametrize(
+    "shape", [(1, 3, 301, 150), (5, 3, 70, 90), (1, 3, 9, 5000)]
+)  # bands, a short last batch, wide
 def test_winograd_equals_direct_convolution(shape):
     inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in (shape, (4, 3, 3, 3), (4,))]
     outputs = winograd.conv_relu(*inputs), F.conv2d(*inputs, padding=1).relu()

@@ -22,7 +22,14 @@ RULES = {
     "adan": Adan,
 } | {
     f"stnadam_{type(penalty).__name__}": partial(STNAdam, prox=penalty)
-    for penalty in (prox.L1(1e-3), prox.LHalf(1e-3), prox.MCP(1e-3), prox.SCAD(1e-3), prox.LogSum(1e-3), prox.Box(-2, 2))
+    for penalty in (
+        prox.L1(1e-3),
+        prox.LHalf(1e-3),
+        prox.MCP(1e-3),
+        prox.SCAD(1e-3),
+        prox.LogSum(1e-3),
+        prox.Box(-2, 2),
+    )
 }
 every_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 

@@ -106,7 +106,9 @@ def test_someone_elses_files_are_not_overwritten(run, tmp_path, name):
     assert path.read_text() == "mine: 1"
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:900] + bytes(9000) + b[9900:]])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:900] + bytes(9000) + b[9900:]]
+)
 def test_a_damaged_checkpoint_is_named_and_kept(run, stopped, damage):
     path = stopped / "last.ckpt"
     path.write_bytes(damaged := damage(path.read_bytes()))

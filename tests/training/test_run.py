@@ -3,13 +3,14 @@ import json
 
 import pytest
 import torch
-from helpers import OPTIMIZERS, compose, needs_cuda, weights
+from helpers import OPTIMIZERS, needs_cuda, weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lowlight.cli import main
 from lowlight.errors import LowlightError
 from lowlight.losses import LR3MLoss
 from lowlight.models import load_model
+from lowlight.training.compose import compose
 from lowlight.training.run import train
 from lowlight.training.settings import resolve
 
@@ -18,8 +19,8 @@ def result(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
-def test_a_finished_run_folder(run, pairs_root, capsys):
-    folder = run()
+def test_a_finished_run_folder(tiny, tmp_path, pairs_root, capsys):
+    folder = train(compose(*tiny, f"run_dir={tmp_path}"))
     for name in ("config.yaml", "last.ckpt", "curves.png", "pictures/100.png"):
         assert (folder / name).stat().st_size > 0
     assert not result(folder)["synthetic"]

@@ -1,7 +1,6 @@
 # Pairs made by darkening the well-lit photos under data.root.
 defaults: [common, _self_]
 
-root: ???
 source:
   _target_: lowlight.data.synthetic.darkened_photos
   root: ${data.root}

@@ -1,7 +1,8 @@
 # @package _global_
 # About 45 minutes on two cores.
+name: cpu
 data:
-  crop: 48
+  crop: 32
 stages:
   decompose: {gradients: 500}
   enhance: {gradients: 1000}

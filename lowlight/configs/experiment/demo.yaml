@@ -3,6 +3,7 @@
 defaults:
   - override /data: samples
 
+name: demo
 lpips: none
 model:
   channels: 24

@@ -3,6 +3,7 @@
 defaults:
   - override /data: samples
 
+name: smoke
 lpips: none
 logging:
   every_steps: 1

@@ -1,9 +1,9 @@
 _target_: lowlight.losses.LR3MLoss
 weights:
-  fidelity: 1.0  # this and the next three are eq. (14)
-  l_half: 0.1
-  nuclear: 0.1
-  gradient: 1.0
+  fidelity: 2.0  # this and the next three are eq. (14)
+  l_half: 0.2
+  nuclear: 0.05
+  gradient: 8.0
   pixel: 4.0     # this and the next compare the output with the reference
   ssim: 1.0
 l_half_smoothing: 1e-3

@@ -1,0 +1,207 @@
+"""Times lowlight against a plainly written Retinex-Net: `python scripts/benchmark.py --data DIR [--json]`.
+
+Rivals take turns in one process, so that a busy machine slows both, and every time is a median.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import lightning
+import torch
+from plain_retinex import PlainRetinexNet
+from torch import Tensor
+from torch.utils.flop_counter import FlopCounterMode
+from tqdm import tqdm
+
+from lowlight.data.images import to_tensor
+from lowlight.data.layouts import find_pairs
+from lowlight.data.splits import load_splits
+from lowlight.data.store import Store, StoredPair
+from lowlight.errors import LowlightError
+from lowlight.hardware import has_bfloat16_units, prepare
+from lowlight.losses import LR3MLoss
+from lowlight.messages import show_messages
+from lowlight.models import RetinexNet
+from lowlight.optim import STNAdam
+from lowlight.training.compose import compose
+from lowlight.training.module import fit
+from lowlight.training.ranks import Ranks
+from lowlight.training.record import environment
+from lowlight.training.settings import resolve
+from lowlight.training.stage import Stage
+
+DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
+UNITS = has_bfloat16_units(DEVICE)
+Pairs = Sequence[StoredPair]
+Figures = dict[str, Any]
+
+
+def now() -> float:
+    if DEVICE.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def seconds(job: Callable[[], object]) -> float:
+    started = now()
+    job()
+    return now() - started
+
+
+def race(rounds: int, *jobs: Callable[[], object]) -> list[float]:
+    """Each job's median time, after a round of warming up."""
+    times = [[seconds(job) for job in jobs] for _ in range(rounds + 1)]
+    return [median(own) for own in zip(*times[1:], strict=True)]
+
+
+def make_stage(pairs: Pairs, *overrides: str, bfloat16: bool = UNITS) -> Stage:
+    """The paper's fine-tuning: batch 16, 96x96 crops, the LR3M-style loss."""
+    torch.manual_seed(0)
+    model = RetinexNet(denoise_radius=0).to(DEVICE)
+    model.bfloat16 = bfloat16
+    settings = resolve(compose("experiment=paper", "optimizer=stnadam_sgd", "optimizer.lr=0.01", *overrides))
+    return Stage("finetune", settings, model, pairs, Ranks(DEVICE))
+
+
+class TakeTurns(lightning.Callback):
+    """Runs the baseline's step between the product's. The product is charged all the time in between."""
+
+    def __init__(self, baseline: Callable[[], object]) -> None:
+        self.baseline, self.resumed = baseline, now()
+        self.times: list[tuple[float, float]] = []
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.times.append((now() - self.resumed, seconds(self.baseline)))
+        self.resumed = now()
+
+
+def gigaflops(job: Callable[[], object]) -> float:
+    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.baddbmm_: _baddbmm_flops}) as counter:
+        job()
+    return counter.get_total_flops() / 1e9
+
+
+def _baddbmm_flops(_: torch.Size, left: torch.Size, right: torch.Size, **__: Any) -> int:
+    return 2 * left.numel() * right[-1]
+
+
+def training(pairs: Pairs, rounds: int, bfloat16: bool = UNITS) -> Figures:
+    stage = make_stage(pairs, f"stages.finetune.gradients={rounds + 2}", bfloat16=bfloat16)
+    plain: Any = PlainRetinexNet(stage.model)
+    adam = torch.optim.Adam(plain.parameters(), 1e-4)
+    low, high = (images.contiguous() for images in stage.crops.batch(range(16), 0, DEVICE))
+
+    def baseline() -> None:
+        adam.zero_grad()
+        torch.stack(list(stage.objective(plain, low, high).values())).sum().backward()
+        adam.step()
+
+    fit(stage, Ranks(DEVICE), [turns := TakeTurns(baseline)])
+    ours, theirs = (median(times) for times in zip(*turns.times[2:], strict=True))
+    matrix = torch.randn(2048, 2048, device=DEVICE, dtype=torch.bfloat16 if bfloat16 else torch.float32)
+    rate = 2 * 2048**3 / 1e9 / race(10, lambda: matrix @ matrix)[0]
+    executed = gigaflops(partial(step, stage))
+    return {
+        "train_speedup": theirs / ours,
+        "train_step_s": ours,
+        "train_baseline_s": theirs,
+        "plain_step_gflop": gigaflops(baseline),
+        "step_gflop": executed,
+        "matmul_gflops": rate,
+        "share_of_matmul_rate": executed / ours / rate,
+    }
+
+
+def training_in_float32(pairs: Pairs, rounds: int) -> Figures:
+    return {"train_speedup_fp32": training(pairs, rounds, bfloat16=False)["train_speedup"]}
+
+
+def enhancing(pairs: Pairs, rounds: int) -> Figures:
+    model = make_stage(pairs).model.eval()
+    plain = PlainRetinexNet(model)
+    image = torch.nn.functional.interpolate(to_tensor(pairs[0].read()[0], DEVICE), (400, 600))
+    with torch.no_grad():
+        ours, theirs = race(rounds, partial(model, image), partial(plain, image.contiguous()))
+    return {"enhance_speedup": theirs / ours, "enhance_s": ours, "enhance_baseline_s": theirs}
+
+
+def step(stage: Stage) -> None:
+    number = stage.estimator.step
+    stage.estimator.backward(lambda indices: torch.stack(list(stage.terms(indices, number).values())).sum())
+    stage.optimizer.step()
+
+
+def estimators(pairs: Pairs, rounds: int) -> Figures:
+    """Steps between restarts. Two batches of pairs keep the opening pass short."""
+    choices = [], ["optimizer/estimator=saga"], ["optimizer/estimator=sarah", "optimizer.estimator.p=1e-9"]
+    stages = [make_stage((list(pairs) * 2)[:32], *overrides) for overrides in choices]
+    plain, saga, sarah = race(rounds, *(partial(step, stage) for stage in stages))
+    return {"saga_step_ratio": saga / plain, "sarah_step_ratio": sarah / plain}
+
+
+def parts(pairs: Pairs, rounds: int) -> Figures:
+    """What a step spends outside the networks."""
+    stage, idle = make_stage(pairs), make_stage(pairs)
+    loss, (low, _) = stage.objective, stage.crops.batch(range(16), 0, DEVICE)
+    assert isinstance(loss, LR3MLoss)
+    reflectance, illumination = (layer.detach().requires_grad_() for layer in stage.model.decompose(low))
+
+    def load_only(indices: Sequence[int]) -> Tensor:
+        return idle.crops.batch(indices, idle.estimator.step, DEVICE)[0].mean() * idle.params[-1].sum()
+
+    def machinery() -> None:
+        idle.estimator.backward(load_only)
+        idle.optimizer.step()
+        idle.check_stop_rule()
+
+    def penalties() -> None:
+        (loss.l_half(illumination) + loss.nuclear(reflectance, low)).backward()
+
+    whole, outside, terms = race(rounds, partial(step, stage), machinery, penalties)
+    stnadam, adam = race(200, STNAdam(stage.params, 1e-6).step, torch.optim.Adam(stage.params, 1e-6, foreach=True).step)
+    return {
+        "loader_estimator_optimizer_share": outside / whole,
+        "l_half_nuclear_share": terms / whole,
+        "stnadam_step_ms": 1e3 * stnadam,
+        "adam_step_ms": 1e3 * adam,
+    }
+
+
+def start_up(_: Pairs, rounds: int) -> Figures:
+    command = [sys.executable, "-m", "lowlight", "--help"]
+    return {"help_s": race(rounds, partial(subprocess.check_output, command))[0]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="LOL, or other paired folders")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--rounds", type=int, default=9, help="timings behind each median (default: 9)")
+    arguments = parser.parse_args()
+    show_messages()
+    prepare(DEVICE)
+    figures = environment(Ranks(DEVICE), UNITS) | {"bf16_units": UNITS}
+    with closing(Store(1.0)) as store:
+        pairs = load_splits(find_pairs(arguments.data), store, min_side=96, held_out=0.06, workers=4).train
+        pairs *= -(-16 // len(pairs))  # a full batch, even from a small folder
+        for measure in tqdm([training, *[training_in_float32] * UNITS, enhancing, estimators, parts, start_up]):
+            figures |= measure(pairs, arguments.rounds)
+    figures.setdefault("train_speedup_fp32", figures["train_speedup"])  # without the units it was float32
+    figures = {key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()}
+    print(json.dumps(figures, indent=2) if arguments.json else "\n".join(f"{k:34}{v}" for k, v in figures.items()))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LowlightError as error:
+        sys.exit(f"error: {error}")
