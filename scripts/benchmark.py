@@ -67,7 +67,7 @@ def make_stage(pairs: Pairs, *overrides: str, bfloat16: bool = UNITS) -> Stage:
     """The paper's fine-tuning: batch 16, 96x96 crops, the LR3M-style loss."""
     torch.manual_seed(0)
     model = RetinexNet(denoise_radius=0).to(DEVICE)
-    model.bfloat16 = bfloat16
+    model.mixed_precision = bfloat16
     settings = resolve(compose("experiment=paper", "optimizer=stnadam_sgd", "optimizer.lr=0.01", *overrides))
     return Stage("finetune", settings, model, pairs, Ranks(DEVICE))
 
@@ -142,7 +142,7 @@ def step(stage: Stage) -> None:
 
 def estimators(pairs: Pairs, rounds: int) -> Figures:
     """Steps between restarts. Two batches of pairs keep the opening pass short."""
-    choices = [], ["optimizer/estimator=saga"], ["optimizer/estimator=sarah", "optimizer.estimator.p=1e-9"]
+    choices = ["optimizer/estimator=sgd"], ["optimizer/estimator=saga"], ["optimizer/estimator=sarah", "optimizer.estimator.p=1e-9"]
     stages = [make_stage((list(pairs) * 2)[:32], *overrides) for overrides in choices]
     plain, saga, sarah = race(rounds, *(partial(step, stage) for stage in stages))
     return {"saga_step_ratio": saga / plain, "sarah_step_ratio": sarah / plain}

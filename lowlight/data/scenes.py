@@ -23,12 +23,12 @@ def signature(reference: np.ndarray) -> np.ndarray:
 def find_scenes(signatures: Sequence[np.ndarray]) -> list[list[int]]:
     """Groups of indices that show one scene, for references in the order of their names."""
     matrix = np.stack(signatures)
-    links = []
+    links: list[tuple[int, int]] = []
     for index, row in enumerate(matrix):
         needed = np.full(len(matrix) - index, _ANY_PAIR)
         needed[:2] = (-np.inf, _NEIGHBOURS)[: len(needed)]
-        links += [(index, index + offset) for offset in np.flatnonzero(matrix[index:] @ row > needed)]
-    count, labels = connected_components(coo_array((np.ones(len(links)), np.transpose(links))), directed=False)
+        links += [(index, index + int(offset)) for offset in np.flatnonzero(matrix[index:] @ row > needed)]
+    count, labels = connected_components(coo_array((np.ones(len(links)), np.array(links).T)), directed=False)
     return [np.flatnonzero(labels == scene).tolist() for scene in range(count)]
 
 

@@ -17,9 +17,9 @@ class Layers(NamedTuple):
 
 
 class RetinexModel(nn.Module, ABC):
-    """Takes (n, 3, h, w) images in [0, 1]. With `bfloat16` set, its convolutions run in it; its results do not."""
+    """Takes (n, 3, h, w) images in [0, 1]. With `mixed_precision` it convolves in bfloat16, and returns float32."""
 
-    bfloat16 = False
+    mixed_precision = False
     arguments: dict[str, Any]  # the constructor's, as plain data: they are stored with the weights
 
     @abstractmethod
@@ -30,4 +30,4 @@ class RetinexModel(nn.Module, ABC):
     def forward(self, image: Tensor) -> Layers: ...
 
     def autocast(self, image: Tensor) -> torch.autocast:
-        return torch.autocast(image.device.type, torch.bfloat16, enabled=self.bfloat16)
+        return torch.autocast(image.device.type, torch.bfloat16, enabled=self.mixed_precision)

@@ -72,7 +72,7 @@ def _initial_model(settings: Settings, ranks: Ranks) -> RetinexModel:
         except RuntimeError as error:
             held = f"{type(given).__name__} with {given.arguments}"
             raise LowlightError(f"weights: {settings['weights']} holds a {held}; set model.* to match") from error
-    model.bfloat16 = uses_bfloat16(settings["precision"], ranks.device)
+    model.mixed_precision = uses_bfloat16(settings["precision"], ranks.device)
     return model.to(ranks.device)
 
 
@@ -112,7 +112,7 @@ def _run(
         "pairs": counts,
         "stages": stage_records(history.rows),
         "fingerprints": settings["fingerprints"],
-        "environment": environment(ranks, model.bfloat16),
+        "environment": environment(ranks, model.mixed_precision),
     }
     ranks.on_first(lambda: write_json(folder.path / "metrics.json", result))
 

@@ -96,7 +96,7 @@ def stage_names(settings: Settings) -> list[str]:
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    flat = {}
+    flat: Settings = {}
     for key, value in settings.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat

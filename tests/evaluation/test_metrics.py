@@ -34,10 +34,11 @@ def test_the_unchanged_eval15_inputs(capsys):
 
 
 def test_lpips_has_its_trained_weights():
+    """The value is the lpips package's own, from its constructor and its `im2tensor`."""
     network = perceptual.load_lpips("vgg")
     if network is None:
         pytest.skip("needs VGG-16 from huggingface.co")
-    assert score(picture(0) // 4, picture(0), network)["lpips_vgg"] == pytest.approx(0.0, abs=1e-4)
+    assert score(picture(0) // 4, picture(0), network)["lpips_vgg"] == pytest.approx(0.29110, abs=1e-4)
 
 
 def test_without_lpips_weights_a_run_says_so_first_and_keeps_its_other_scores(run, monkeypatch, capsys):

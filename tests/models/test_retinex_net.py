@@ -37,7 +37,7 @@ def test_outputs_and_gradients_equal_the_plain_network(size):
 def test_the_full_width_network_is_accurate(device, bfloat16, tolerance):
     model, image = with_biases(RetinexNet()), torch.rand(1, 3, 24, 32)
     exact = PlainRetinexNet(model).double()(image.double()).enhanced.float()
-    model.bfloat16 = bfloat16
+    model.mixed_precision = bfloat16
     output = model.to(device)(image.to(device)).enhanced
     output.sum().backward()
     torch.testing.assert_close(output.cpu(), exact, rtol=0, atol=tolerance if device == "cpu" else max(tolerance, 5e-3))
