@@ -6,8 +6,27 @@ import signal
 import sys
 from pathlib import Path
 
+from lowlight.configs import METHODS
 from lowlight.errors import LowlightError, Stopped
-from lowlight.messages import show_messages
+from lowlight.messages import log, show_messages
+
+
+def _enhance(arguments: argparse.Namespace) -> None:
+    from lowlight.hardware import keep_freed_memory
+    from lowlight.inference import Enhancer
+
+    keep_freed_memory()
+    enhancer = Enhancer(arguments.weights, arguments.method, arguments.brightness, arguments.precision)
+    options = {name: getattr(arguments, name) for name in ("layers", "compare", "overwrite")}
+    count = len(enhancer.enhance_files(arguments.inputs, arguments.output, **options))
+    log.info(f"{count} photo{'s' * (count > 1)} enhanced into {arguments.output}")
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from lowlight.inference.export import export_onnx
+
+    export_onnx(arguments.weights, arguments.output, arguments.overwrite)
+    log.info(f"wrote {arguments.output}")
 
 
 def _score(arguments: argparse.Namespace) -> None:
@@ -18,9 +37,29 @@ def _score(arguments: argparse.Namespace) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("lowlight", description="Train and score low-light image enhancers.")
+    parser = argparse.ArgumentParser("lowlight", description="Brighten dark photos, and train and score the enhancers.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_parser("train", help="train a model, as in: lowlight train optimizer=stnadam_sarah")
+
+    weights_help = "a model.safetensors (default: the shipped Retinex-Net)"
+    enhance = commands.add_parser("enhance", help="brighten photos")
+    enhance.add_argument("inputs", metavar="FILE_OR_DIR", type=Path, nargs="+")
+    enhance.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+    choice = enhance.add_mutually_exclusive_group()
+    choice.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    choice.add_argument("--method", choices=METHODS, help="a classical method instead of a network")
+    enhance.add_argument("--brightness", metavar="FACTOR", type=float, default=1.0, help="scales the result")
+    enhance.add_argument("--layers", action="store_true", help="also fill DIR/reflectance and DIR/illumination")
+    enhance.add_argument("--compare", action="store_true", help="also save before/after pictures in DIR/compare")
+    enhance.add_argument("--precision", choices=("auto", "float32", "bfloat16"), default="auto")
+    enhance.add_argument("--overwrite", action="store_true", help="replace existing outputs (never an input)")
+    enhance.set_defaults(run=_enhance)
+
+    export = commands.add_parser("export", help="write a network as ONNX")
+    export.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    export.add_argument("-o", "--output", metavar="FILE", type=Path, required=True)
+    export.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    export.set_defaults(run=_export)
 
     score = commands.add_parser("score", help="score a folder of images against their references")
     score.add_argument("outputs", metavar="OUTPUT_DIR", type=Path)

@@ -142,7 +142,11 @@ def step(stage: Stage) -> None:
 
 def estimators(pairs: Pairs, rounds: int) -> Figures:
     """Steps between restarts. Two batches of pairs keep the opening pass short."""
-    choices = ["optimizer/estimator=sgd"], ["optimizer/estimator=saga"], ["optimizer/estimator=sarah", "optimizer.estimator.p=1e-9"]
+    choices = (
+        ["optimizer/estimator=sgd"],
+        ["optimizer/estimator=saga"],
+        ["optimizer/estimator=sarah", "optimizer.estimator.p=1e-9"],
+    )
     stages = [make_stage((list(pairs) * 2)[:32], *overrides) for overrides in choices]
     plain, saga, sarah = race(rounds, *(partial(step, stage) for stage in stages))
     return {"saga_step_ratio": saga / plain, "sarah_step_ratio": sarah / plain}

@@ -1,1 +1,5 @@
 """Hydra configs. The `configs` link in a checkout points here."""
+
+from pathlib import Path
+
+METHODS = {path.stem: path for path in sorted((Path(__file__).parent / "method").glob("*.yaml"))}

@@ -28,7 +28,7 @@ class Crops:
     def batch(self, indices: Sequence[int], step: int, device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:
         """The dark crops and their references, each (n, 3, size, size) in [0, 1]."""
         low, high = np.stack([self._crop(index, step) for index in indices], axis=1)
-        return to_tensor(np.ascontiguousarray(low), device), to_tensor(np.ascontiguousarray(high), device)
+        return to_tensor(low, device), to_tensor(high, device)
 
     def _crop(self, index: int, step: int) -> np.ndarray:
         pair, rng = self.pairs[index], random.Random(f"crop/{self.seed}/{step // self.hold}/{index}")

@@ -10,7 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from lowlight.data.images import list_images, read_rgb
+from lowlight.data.images import list_images
+from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
 
 

@@ -40,7 +40,8 @@ class PatchGroups:
         tops, lefts = (steps(self.grid) * (side - span) // max(self.grid - 1, 1) for side in (height, width))
         corners = lattice(tops, lefts)[:, None] + lattice(2 * steps(self.search), 2 * steps(self.search))
         candidates = corners[..., None] + lattice(steps(self.size), steps(self.size))  # (group, candidate, pixel)
-        patches = image.mean(1).flatten(1).index_select(1, candidates.flatten()).view(-1, *candidates.shape)
+        levels = (255 * image).round().int().sum(1)  # whole numbers: dark crops are full of ties, which must not round
+        patches = levels.flatten(1).index_select(1, candidates.flatten()).view(-1, *candidates.shape)
         centre = self.search // 2 * (self.search + 1)
         distances = (patches - patches[:, :, centre, None]).square().sum(-1)
         distances[..., centre] = -1

@@ -11,7 +11,7 @@ from lowlight.models import winograd
 
 def conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
     """relu(conv(x)) for a 3x3 kernel."""
-    if x.is_cpu and not torch.is_autocast_enabled("cpu"):
+    if x.is_cpu and not torch.is_autocast_enabled("cpu") and not torch.compiler.is_compiling():
         assert conv.bias is not None
         return winograd.conv_relu(x, conv.weight, conv.bias)
     return conv(x).relu_()
@@ -23,7 +23,7 @@ def upsample_conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
     Each output sees only 2x2 distinct inputs, so this is a transposed convolution with 4/9 of the work. Its 4x4 kernel
     holds the sums of the taps that fall on the same input.
     """
-    kernel = F.avg_pool2d(conv.weight, 2, stride=1, padding=1, divisor_override=1).flip(2, 3).transpose(0, 1)
+    kernel = 4 * F.avg_pool2d(conv.weight, 2, stride=1, padding=1).flip(2, 3).transpose(0, 1)
     return F.conv_transpose2d(x, kernel, conv.bias, stride=2, padding=1).relu_()
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lowlight.data.store import StoredPair
-from lowlight.inference import enhance_pixels
+from lowlight.inference.methods import Network
+from lowlight.inference.tiles import enhance_pixels
 from lowlight.models import RetinexModel
 
 _PICTURES, _SIDE = 4, 128
@@ -25,5 +26,5 @@ def outputs_are_blank(model: RetinexModel, pairs: Sequence[StoredPair]) -> bool:
         top, left = max(0, (pair.height - _SIDE) // 2), max(0, (pair.width - _SIDE) // 2)
         low, high = pair.read(top, min(_SIDE, pair.height))[:, :, left : left + _SIDE]
         if not _is_blank(high):
-            verdicts.append(_is_blank(enhance_pixels(model, low)))
+            verdicts.append(_is_blank(enhance_pixels(Network(model), low)))
     return bool(verdicts) and all(verdicts)

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from lowlight.data.images import write_png
+from lowlight.data.photo import Photo
 from lowlight.data.store import StoredPair
+from lowlight.data.writing import write_photo
 from lowlight.evaluation.metrics import Scores, score
 from lowlight.evaluation.perceptual import LPIPS
-from lowlight.inference import enhance_pixels
+from lowlight.inference.methods import Network
+from lowlight.inference.tiles import enhance_pixels
 from lowlight.models import RetinexModel
 from lowlight.training.ranks import Ranks
 
@@ -30,7 +32,7 @@ def score_model(
         mine = None
         if ranks.rank < len(round_):
             low, high = round_[ranks.rank].read()
-            output = enhance_pixels(model, low)
+            output = enhance_pixels(Network(model), low)
             mine = score(output, high, lpips), None if folder is None else output
         for pair, (scores, picture) in zip(round_, filter(None, ranks.gather(mine)), strict=True):
             per_image[f"{pair.name}.png"] = scores
@@ -41,5 +43,5 @@ def score_model(
 
 def _save_pictures(folder: Path, pair: StoredPair, output: np.ndarray) -> None:
     low, high = pair.read()
-    write_png(folder / "enhanced" / f"{pair.name}.png", output)
-    write_png(folder / "pictures" / f"{pair.name}.png", np.hstack([low, output, high]))
+    write_photo(folder / "enhanced" / f"{pair.name}.png", Photo(output))
+    write_photo(folder / "pictures" / f"{pair.name}.png", Photo(np.hstack([low, output, high])))

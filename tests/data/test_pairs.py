@@ -8,8 +8,8 @@ from helpers import picture, save, write_pairs
 from PIL import Image
 
 from lowlight.data.crops import Crops
-from lowlight.data.images import read_rgb
 from lowlight.data.layouts import find_pairs
+from lowlight.data.reading import read_rgb
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store
 from lowlight.data.synthetic import Camera, darkened_photos

@@ -105,7 +105,7 @@ def test_the_fast_nuclear_envelope_equals_the_svd_one(rank):
 
 
 def test_groups_hold_the_nearest_patches():
-    groups, image = PatchGroups(size=4, members=5, grid=2, search=3), torch.rand(1, 3, 20, 24)
+    groups, image = PatchGroups(size=4, members=5, grid=2, search=3), torch.randint(256, (1, 3, 20, 24)) / 255
     found = groups.gather(image, groups.find(image))[0]
     for group, (top, left) in zip(found, [(0, 0), (0, 16), (12, 0), (12, 16)], strict=True):
         patches = [image[0, :, y : y + 4, x : x + 4] for y in range(top, top + 5, 2) for x in range(left, left + 5, 2)]

@@ -1,0 +1,2 @@
+_target_: lowlight.classical.lime.LIME
+noise: 25.0
