@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import DTypeLike
 from torch import Tensor
 
 from lowlight.errors import LowlightError
@@ -38,7 +37,7 @@ def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     return batch.permute(0, 3, 1, 2).float() / np.iinfo(pixels.dtype).max
 
 
-def to_pixels(image: Tensor, dtype: DTypeLike = np.uint8) -> np.ndarray:
+def to_pixels(image: Tensor, dtype: np.dtype | type[np.uint8] = np.uint8) -> np.ndarray:
     """A (1, c, h, w) image as (h, w, c) pixels, clipped and rounded."""
-    levels = image[0].permute(1, 2, 0).nan_to_num(0).clamp(0, 1) * np.iinfo(np.dtype(dtype)).max
+    levels = image[0].permute(1, 2, 0).nan_to_num(0).clamp(0, 1) * np.iinfo(dtype).max
     return levels.round().cpu().numpy().astype(dtype, order="C")

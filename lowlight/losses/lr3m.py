@@ -19,13 +19,14 @@ from lowlight.optim.prox import LHalf
 class LR3MLoss(Objective):
     """With S the input, T its reference and every term a mean over its entries:
 
-        fidelity   (R L - S)^2                  pixel  (R L_hat - T)^2
+        fidelity   (R L - S)^2                  pixel  (a crop's mean of (R L_hat - T)^2, + 0.001)^(power/2)
         l_half     |DL|^(1/2)                   ssim   1 - SSIM(R L_hat, T)
         nuclear    ||NN_i(R)||_*
         gradient   (DR - G)^2
 
     Args:
         l_half_smoothing, nuclear_smoothing: the parameters of those two terms' Moreau envelopes.
+        pixel_power: below 2, crops whose exposure cannot be guessed weigh less, as they do in a mean PSNR.
         gain, scale, floor: G = (1 + gain exp(-|DS| / scale)) DS, with differences below `floor` taken as noise.
     """
 
@@ -37,15 +38,18 @@ class LR3MLoss(Objective):
         groups: PatchGroups | None = None,
         l_half_smoothing: float = 1e-3,
         nuclear_smoothing: float = 0.1,
+        pixel_power: float = 0.25,
         gain: float = 2.5,
         scale: float = 10 / 255,
         floor: float = 0.5 / 255,
     ) -> None:
         super().__init__(weights)
         require_above(0, l_half_smoothing=l_half_smoothing, nuclear_smoothing=nuclear_smoothing, scale=scale)
+        require_above(0, pixel_power=pixel_power)
         require_at_least(0, gain=gain, floor=floor)
         self.groups = groups or PatchGroups()
         self.l_half_smoothing, self.nuclear_smoothing = l_half_smoothing, nuclear_smoothing
+        self.pixel_power = pixel_power
         self.gain, self.scale, self.floor = gain, scale, floor
 
     def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms:
@@ -55,7 +59,7 @@ class LR3MLoss(Objective):
             "l_half": lambda: self.l_half(illumination),
             "nuclear": lambda: self.nuclear(reflectance, low),
             "gradient": lambda: F.mse_loss(differences(reflectance), self.adjusted_gradient(low)),
-            "pixel": lambda: F.mse_loss(enhanced, high),
+            "pixel": lambda: ((enhanced - high).square().mean((1, 2, 3)) + 1e-3).pow(self.pixel_power / 2).mean(),
             # kornia's SSIM, since piq's refuses the values outside [0, 1] that an unclipped output has.
             "ssim": lambda: 1 - ssim(enhanced, high, 11, padding="valid").mean(),
         }

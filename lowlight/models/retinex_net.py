@@ -1,7 +1,6 @@
 """Retinex-Net (Wei, Wang, Yang and Liu, BMVC 2018), with the layers of the authors' code."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -34,7 +33,7 @@ class DecomNet(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.first = _conv(4, channels, 9)
-        self.hidden: Iterable[Any] = nn.ModuleList(_conv(channels, channels, gain=math.sqrt(2)) for _ in range(5))
+        self.hidden: Any = nn.ModuleList(_conv(channels, channels, gain=math.sqrt(2)) for _ in range(5))
         self.last = _conv(channels, 4)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +51,7 @@ class EnhanceNet(nn.Module):
         super().__init__()
         self.first = _conv(4, channels)
         self.down = nn.ModuleList(_conv(channels, channels, stride=2) for _ in range(3))
-        self.up: Iterable[Any] = nn.ModuleList(_conv(channels, channels) for _ in range(3))
+        self.up: Any = nn.ModuleList(_conv(channels, channels) for _ in range(3))
         self.fusion = _conv(3 * channels, channels, 1)
         self.last = _conv(channels, 1, gain=0.1, bias=1)  # so the first output is about R
 

@@ -76,7 +76,7 @@ def test_lr3m_terms_equal_their_formulas(batch):
         "fidelity": np.mean((r * light - s) ** 2),
         "l_half": (np.sqrt(z) + (abs(d(light)).ravel() - z) ** 2 / 2e-3).min(0).mean(),
         "gradient": np.mean((d(r) - (1 + 2.5 * np.exp(-abs(g) * 25.5)) * g) ** 2),
-        "pixel": np.mean((output - t) ** 2),
+        "pixel": (np.mean((output - t) ** 2) + 1e-3) ** 0.125,
         "ssim": 1 - structural_similarity(output, t, **options),
     }
     assert {name: terms[name] for name in expected} == pytest.approx(expected, rel=1e-4)

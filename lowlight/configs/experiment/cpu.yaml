@@ -1,9 +1,9 @@
 # @package _global_
-# About 45 minutes on two cores.
+# About 45 minutes on two cores. Small crops buy many more steps, and validate about as well as larger ones.
 name: cpu
 data:
   crop: 32
 stages:
-  decompose: {gradients: 500}
-  enhance: {gradients: 1000}
-  finetune: {gradients: 4000, validations: 2}
+  decompose: {gradients: 2500, batch_size: 8}
+  enhance: {gradients: 1500, batch_size: 8}
+  finetune: {gradients: 7000, validations: 2}
