@@ -7,15 +7,21 @@
 #SBATCH --gres=gpu:4
 #SBATCH --cpus-per-task=4
 #SBATCH --time=04:00:00
-#SBATCH --signal=USR1@120
+#SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-# Two minutes before the time limit every task gets SIGUSR1, saves at the end of its step and exits with 128 + 10.
-# The requeued job runs the same command, which finds the same run folder and resumes.
-srun --kill-on-bad-exit=1 lowlight train "$@"
+# Two minutes before the time limit, tell every task to save at the end of its step and exit.
+out_of_time=false
+trap 'out_of_time=true; scancel --signal=USR1 "$SLURM_JOB_ID"' USR1
+
+srun --kill-on-bad-exit=1 lowlight train "$@" &
+wait $!
 status=$?
-if ((status == 128 + $(kill -l USR1))); then
-  scontrol requeue "$SLURM_JOB_ID"
+if $out_of_time; then
+  wait $! # the signal ended the first wait
+  status=$?
+  # The requeued job runs the same command, which finds the same run folder and resumes.
+  ((status == 0)) || scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

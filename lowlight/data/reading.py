@@ -19,12 +19,13 @@ _KEPT_INFO = ("icc_profile", "nclx_profile", "dpi", "xmp")
 _GRAY_MODES = ("1", "L", "LA")
 
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `read_photo` refuses those pictures
 pillow_heif.register_heif_opener()
 
 
 def read_photo(path: Path) -> Photo:
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             return _decode(image, path)

@@ -14,7 +14,8 @@ from tqdm import tqdm
 from lowlight.data.images import to_tensor
 from lowlight.data.pairs import match_folders
 from lowlight.errors import LowlightError
-from lowlight.evaluation.perceptual import LPIPS, load_lpips
+from lowlight.evaluation.perceptual import LPIPS, MAX_PIXELS, load_lpips
+from lowlight.messages import log
 
 FORMAT_VERSION = 1
 MIN_SIDE = 32  # LPIPS's trunks need about this many pixels
@@ -26,7 +27,13 @@ def score(output: np.ndarray, reference: np.ndarray, lpips: LPIPS | None = None)
     """For two (h, w, 3) pictures. Identical ones get a PSNR of 80 dB."""
     x, y = to_tensor(output), to_tensor(reference)
     scores = {"psnr": piq.psnr(x.double(), y.double()).item(), "ssim": _ssim(x, y), "ssim_y": _ssim(_luma(x), _luma(y))}
-    return scores if lpips is None else scores | {lpips.name: lpips(x, y)}
+    if lpips is not None and x[0, 0].numel() > MAX_PIXELS:
+        log.warning(
+            f"LPIPS is left out for a picture of more than {MAX_PIXELS // 10**6} megapixels, and so is its mean"
+        )
+    elif lpips is not None:
+        scores[lpips.name] = lpips(x, y)
+    return scores
 
 
 def _ssim(x: Tensor, y: Tensor) -> float:

@@ -26,6 +26,9 @@ def _alex_trunk() -> dict[str, Tensor]:
 _TRUNKS = {"vgg": _vgg_trunk, "alex": _alex_trunk}
 
 
+MAX_PIXELS = 4_000_000  # the trunk's features of a whole picture must fit in memory
+
+
 class LPIPS:
     """Not a Module, so that it stays out of checkpoints and DDP."""
 

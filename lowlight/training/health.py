@@ -1,6 +1,7 @@
-"""Telling a model that has collapsed from one that works."""
+"""Telling a model that has collapsed from one that works, or that has not learned yet."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 
@@ -10,21 +11,32 @@ from lowlight.inference.tiles import enhance_pixels
 from lowlight.models import RetinexModel
 
 _PICTURES, _SIDE = 4, 128
+_FLAT, _CLEAR = 1, 16  # gray levels of contrast
 
 
-def _is_blank(pixels: np.ndarray) -> bool:
-    """Black, or one colour but for the border that zero padding draws."""
-    inner = pixels[4:-4, 4:-4].reshape(-1, 3)
-    darkest, brightest = np.percentile(inner, (10, 90), axis=0)
-    return bool((brightest - darkest).max() <= 1)
+class Health(Enum):
+    SATURATED = auto()  # every output is black or white
+    FLAT = auto()  # every output is one colour, as an untrained network's may be
+    UNCLEAR = auto()
+    WORKING = auto()
 
 
-def outputs_are_blank(model: RetinexModel, pairs: Sequence[StoredPair]) -> bool:
-    """Whether the middles of a few pictures all come out blank, although their references are not."""
-    verdicts = []
+def _levels(pixels: np.ndarray) -> np.ndarray:
+    """Each channel's dark and bright level, away from the border that zero padding draws."""
+    return np.percentile(pixels[4:-4, 4:-4].reshape(-1, 3), (10, 90), axis=0)
+
+
+def examine(model: RetinexModel, pairs: Sequence[StoredPair]) -> Health:
+    """Looks at the middles of a few pictures whose references have contrast there."""
+    levels = []
     for pair in pairs[:: max(1, len(pairs) // _PICTURES)][:_PICTURES]:
         top, left = max(0, (pair.height - _SIDE) // 2), max(0, (pair.width - _SIDE) // 2)
         low, high = pair.read(top, min(_SIDE, pair.height))[:, :, left : left + _SIDE]
-        if not _is_blank(high):
-            verdicts.append(_is_blank(enhance_pixels(Network(model), low)))
-    return bool(verdicts) and all(verdicts)
+        if np.ptp(_levels(high), axis=0).max() >= _CLEAR:
+            levels.append(_levels(enhance_pixels(Network(model), low)))
+    if not levels:
+        return Health.UNCLEAR
+    contrast = np.ptp(levels, axis=1).max()
+    if contrast <= _FLAT:
+        return Health.SATURATED if np.isin(levels, (0, 255)).all() else Health.FLAT
+    return Health.WORKING if contrast >= _CLEAR else Health.UNCLEAR

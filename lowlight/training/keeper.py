@@ -13,13 +13,13 @@ from lowlight.errors import LowlightError, Stopped
 from lowlight.models import save_model
 from lowlight.training.checkpoint import save_checkpoint
 from lowlight.training.folder import RunFolder
-from lowlight.training.health import outputs_are_blank
+from lowlight.training.health import Health, examine
 from lowlight.training.history import History
 from lowlight.training.ranks import Ranks
 from lowlight.training.signals import on_stop_signal
 from lowlight.training.stage import Stage
 
-_GRACE_STEPS = 50  # a new network's output is blank too, until it has learned something
+_GRACE_STEPS = 50  # a new network's output may be flat too, until it has learned something
 
 
 class Keeper(lightning.Callback):
@@ -69,9 +69,10 @@ class Keeper(lightning.Callback):
         with stage.output_weights():
             if not all(param.isfinite().all() for param in stage.params):
                 self._give_up("the weights are not finite")
-            if stage.makes_pictures and not outputs_are_blank(stage.model, self._probes):
-                self.has_worked = True
-            elif stage.makes_pictures and (self.has_worked or stage.estimator.step > _GRACE_STEPS):
+            health = examine(stage.model, self._probes) if stage.makes_pictures else Health.UNCLEAR
+            self.has_worked |= health is Health.WORKING
+            should_work = self.has_worked or stage.estimator.step > _GRACE_STEPS
+            if health is Health.SATURATED or (health is Health.FLAT and should_work):
                 self._give_up("the output has collapsed to a black or constant image")
             save_model(stage.model, self._folder.path / "last_good.safetensors")
         state = {"state_dict": stage.model.state_dict(), "stage": stage.state_dict(), "history": self._history.rows}

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from lowlight.cli import main
 from lowlight.evaluation import perceptual
-from lowlight.evaluation.metrics import score
+from lowlight.evaluation.metrics import means, score
 
 EVAL15 = REPOSITORY.parent / "shared/lol-sample/eval15"
 
@@ -39,6 +40,14 @@ def test_lpips_has_its_trained_weights():
     if network is None:
         pytest.skip("needs VGG-16 from huggingface.co")
     assert score(picture(0) // 4, picture(0), network)["lpips_vgg"] == pytest.approx(0.29110, abs=1e-4)
+
+
+def test_lpips_is_left_out_of_the_mean_when_a_picture_is_too_large(monkeypatch):
+    monkeypatch.setattr("lowlight.evaluation.metrics.MAX_PIXELS", 2000)
+    network = Mock(return_value=0.5)
+    network.name = "lpips_vgg"
+    rows = {side: score(picture(0, side, side), picture(1, side, side), network) for side in (40, 50)}
+    assert ["lpips_vgg" in row for row in (rows[40], rows[50], means(rows))] == [True, False, False]
 
 
 def test_without_lpips_weights_a_run_says_so_first_and_keeps_its_other_scores(run, monkeypatch, capsys):

@@ -76,6 +76,18 @@ def test_kills_at_random_moments_leave_the_same_bits(run, tiny, tmp_path):
     assert not list(folder.rglob("*.partial"))
 
 
+@pytest.mark.skipif(not THOROUGH, reason="a long form")
+def test_two_ranks_resume_to_the_same_bits(tiny, tmp_path):
+    arguments = *tiny, "optimizer=stnadam_saga", "stages.finetune.gradients=40", "trainer=ddp_cpu"
+    process = start(*arguments, f"run_dir={tmp_path / 'killed'}")
+    wait_for_checkpoints(process, tmp_path / "killed", 15)
+    os.killpg(process.pid, signal.SIGKILL)
+    finish(process, -signal.SIGKILL)
+    for name in ("killed", "unbroken"):
+        finish(start(*arguments, f"run_dir={tmp_path / name}"))
+    assert torch.equal(weights(tmp_path / "killed"), weights(tmp_path / "unbroken"))
+
+
 def test_a_signal_to_the_launcher_saves_and_one_rank_resumes(run, tiny, tmp_path):
     overrides = "optimizer=stnadam_saga", "optimizer.lr=0.003", "stages.finetune.gradients=30"
     process = start(*tiny, *overrides, "trainer=ddp_cpu", f"run_dir={tmp_path / 'moved'}")

@@ -154,6 +154,19 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_weights(run, tmp_path,
     assert torch.equal(weights(run("optimizer=sadam")), weights(run("optimizer=sadam", name="unbroken")))
 
 
+def test_a_flat_output_is_a_collapse_only_once_the_network_has_had_time(run, monkeypatch):
+    def flatten(stage):
+        for layer in (stage.model.decom_net.last, stage.model.enhance_net.last):
+            layer.weight.data.zero_()
+
+    monkeypatch.setattr(Stage, "check_stop_rule", flatten)
+    overrides = "optimizer=sadam", "first_stage=finetune", "logging.checkpoint_seconds=999", "optimizer.lr=1e-3"
+    monkeypatch.setattr("lowlight.training.health._CLEAR", 60)  # more than this untrained network shows
+    assert (run(*overrides) / "model.safetensors").exists()
+    with pytest.raises(LowlightError, match="black or constant"):
+        run(*overrides, "stages.finetune.gradients=60", name="longer")
+
+
 def test_a_huge_learning_rate_is_caught(run):
     with pytest.raises(LowlightError, match="diverged"):
         run("optimizer=sgd", "optimizer.lr=1e9", "logging.checkpoint_seconds=999", "stages.finetune.validations=12")

@@ -1,2 +1,2 @@
 _target_: lowlight.classical.lime.LIME
-noise: 25.0
+noise: 10.0
