@@ -14,11 +14,12 @@ from lowlight.data.layouts import find_pairs
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store
 from lowlight.evaluation.metrics import Scores, describe, means, score
+from lowlight.hardware import keep_freed_memory
 from lowlight.models import load_model
 from lowlight.models.denoise import denoise
 from lowlight.training.compose import compose
 
-SETTINGS = [(0, 1.0), *itertools.product((1, 2, 4), (1e-5, 1e-4, 1e-3))]  # radius 0 leaves R as it is
+SETTINGS = [(0, 1.0), *itertools.product((1, 3), (1e-5, 1e-4, 1e-3))]  # radius 0 leaves R as it is
 
 
 @torch.no_grad()
@@ -27,6 +28,7 @@ def main() -> None:
     parser.add_argument("weights", type=Path)
     parser.add_argument("data", type=Path)
     arguments = parser.parse_args()
+    keep_freed_memory()
     model, data = load_model(arguments.weights), compose().data
     results: dict[tuple[int, float], dict[str, Scores]] = defaultdict(dict)
     with closing(Store(data.memory_gb)) as store:

@@ -8,10 +8,15 @@ from torch import Tensor, nn
 
 from lowlight.models import winograd
 
+# Its transforms are bound by memory. They repay themselves in the backward pass, on CPUs with narrow vector units.
+# Choosing by a timing would choose differently from run to run, and a resumed run would not end on the same bits.
+_WINOGRAD_PAYS = torch.backends.cpu.get_cpu_capability() == "AVX2"
+
 
 def conv_relu(x: Tensor, conv: nn.Conv2d) -> Tensor:
     """relu(conv(x)) for a 3x3 kernel."""
-    if x.is_cpu and not torch.is_autocast_enabled("cpu") and not torch.compiler.is_compiling():
+    trains = torch.is_grad_enabled() and conv.weight.requires_grad
+    if _WINOGRAD_PAYS and trains and x.is_cpu and not torch.is_autocast_enabled("cpu"):
         assert conv.bias is not None
         return winograd.conv_relu(x, conv.weight, conv.bias)
     return conv(x).relu_()

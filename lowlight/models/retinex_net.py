@@ -73,7 +73,7 @@ class EnhanceNet(nn.Module):
 class RetinexNet(RetinexModel):
     """Decom-Net, Enhance-Net and, in eval mode, reflectance denoising (none if `denoise_radius` is 0)."""
 
-    def __init__(self, channels: int = 64, denoise_radius: int = 2, denoise_eps: float = 1e-3) -> None:
+    def __init__(self, channels: int = 64, denoise_radius: int = 3, denoise_eps: float = 1e-4) -> None:
         super().__init__()
         require_count(channels=channels)
         require(denoise_radius in range(17), "denoise_radius", denoise_radius, "a whole number from 0 to 16")

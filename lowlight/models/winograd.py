@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_BAND_PIXELS = 2 * 96 * 96
+_BAND_PIXELS = 96 * 96
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0)  # and infinity; these round better than the usual 0, +-1, +-2
 
 

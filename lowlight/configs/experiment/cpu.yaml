@@ -4,6 +4,6 @@ name: cpu
 data:
   crop: 32
 stages:
-  decompose: {gradients: 2500, batch_size: 8}
-  enhance: {gradients: 1500, batch_size: 8}
-  finetune: {gradients: 7000, validations: 2}
+  decompose: {gradients: 2000, batch_size: 8}
+  enhance: {gradients: 1200, batch_size: 8}
+  finetune: {gradients: 6000, validations: 2}

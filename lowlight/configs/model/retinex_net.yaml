@@ -1,4 +1,4 @@
 _target_: lowlight.models.RetinexNet
 channels: 64
-denoise_radius: 2  # of the guided filter on the reflectance; 0 turns it off
-denoise_eps: 1e-3
+denoise_radius: 3  # of the guided filter on the reflectance; 0 turns it off
+denoise_eps: 1e-4
