@@ -9,8 +9,8 @@ model:
   channels: 24
 data:
   batch_size: 8
-  crop: 48
+  crop: 32
 stages:
-  decompose: {gradients: 300}
+  decompose: {gradients: 600}
   enhance: {gradients: 300}
-  finetune: {gradients: 500, validations: 2}
+  finetune: {gradients: 800, validations: 2}
