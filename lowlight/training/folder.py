@@ -44,8 +44,9 @@ class RunFolder:
         self._lock.release()
 
     def begin(self) -> None:
-        for leftover in self.path.rglob(".*.partial"):  # of writes that were killed
-            leftover.unlink()
+        for place in ("", *(f"{name}/**/" for name in _OUR_FOLDERS)):
+            for leftover in self.path.glob(f"{place}.*.partial"):  # of writes that were killed
+                leftover.unlink()
         config = {"format_version": FORMAT_VERSION} | self._settings | {"run_dir": str(self.path)}
         write_atomically(self._config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode())
 

@@ -5,6 +5,7 @@ one run's settings, and the variables that torchrun would set.
 """
 
 import os
+import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,7 +41,9 @@ def launch(job: Job, settings: Settings) -> Path:
 
 
 def _spawn(job: Job, settings: Settings, count: int) -> Path:
-    store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)  # holds its port until we return
+    listener = socket.create_server(("127.0.0.1", 0))  # the store's own socket would be open to the whole network
+    port = listener.getsockname()[1]
+    store = dist.TCPStore("127.0.0.1", port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
     outcomes = mp.get_context("spawn").SimpleQueue()
     children = mp.spawn(_child, (job, settings, count, store.port, outcomes), count, join=False)
     signals = []
@@ -69,6 +72,8 @@ def _child(rank: int, job: Job, settings: Settings, count: int, port: int, outco
     place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "WORLD_SIZE": count, "MASTER_PORT": port}
     os.environ.update({name: str(value) for name, value in place.items()})
     os.environ.update(MASTER_ADDR="127.0.0.1", TORCHELASTIC_USE_AGENT_STORE="True")
+    for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(name, socket.if_indextoname(1))  # loopback
     torch.set_num_threads(max(1, torch.get_num_threads() // count))
     try:
         outcome = job(settings)
