@@ -1,8 +1,8 @@
 _target_: lowlight.losses.LR3MLoss
 weights:
-  fidelity: 2.0  # this and the next three are eq. (14)
+  fidelity: 5.0  # this and the next three are eq. (14)
   l_half: 0.2
-  nuclear: 0.05
+  nuclear: 0.1
   gradient: 8.0
   pixel: 1.5     # this and the next compare the output with the reference
   ssim: 1.0

@@ -4,4 +4,4 @@ defaults:
   - _self_
 
 name: stnadam_spider
-lr: 0.05
+lr: 0.01
