@@ -160,6 +160,13 @@ def estimators(pairs: Pairs, rounds: int) -> Figures:
     return {"saga_step_ratio": saga / plain, "sarah_step_ratio": sarah / plain}
 
 
+def step_without_networks(stage: Stage) -> None:
+    number = stage.estimator.step
+    stage.estimator.backward(lambda batch: stage.crops.batch(batch, number, DEVICE)[0].mean() * stage.params[-1].sum())
+    stage.optimizer.step()
+    stage.check_stop_rule()
+
+
 def parts(pairs: Pairs, rounds: int) -> Figures:
     """What a step spends outside the networks."""
     stage, idle = make_stage(pairs), make_stage(pairs)
@@ -167,18 +174,10 @@ def parts(pairs: Pairs, rounds: int) -> Figures:
     assert isinstance(loss, LR3MLoss)
     reflectance, illumination = (layer.detach().requires_grad_() for layer in stage.model.decompose(low))
 
-    def load_only(indices: Sequence[int]) -> Tensor:
-        return idle.crops.batch(indices, idle.estimator.step, DEVICE)[0].mean() * idle.params[-1].sum()
-
-    def machinery() -> None:
-        idle.estimator.backward(load_only)
-        idle.optimizer.step()
-        idle.check_stop_rule()
-
     def penalties() -> None:
         (loss.l_half(illumination) + loss.nuclear(reflectance, low)).backward()
 
-    whole, outside, terms = race(rounds, partial(step, stage), machinery, penalties)
+    whole, outside, terms = race(rounds, partial(step, stage), partial(step_without_networks, idle), penalties)
     stnadam, adam = race(200, STNAdam(stage.params, 1e-6).step, torch.optim.Adam(stage.params, 1e-6, foreach=True).step)
     return {
         "loader_estimator_optimizer_share": outside / whole,
@@ -186,6 +185,15 @@ def parts(pairs: Pairs, rounds: int) -> Figures:
         "stnadam_step_ms": 1e3 * stnadam,
         "adam_step_ms": 1e3 * adam,
     }
+
+
+def ten_times_the_pairs(pairs: Pairs, rounds: int) -> Figures:
+    """All that a step does with the data set: drawing a batch and reading its crops. The copies live on disk."""
+    with closing(Store(0)) as store:
+        many = [store.add(pair.name, pair.read()) for pair in list(pairs[:100]) * 10]
+        stages = [make_stage(some) for some in (pairs[:100], many)]
+        times = race(10 * rounds, *(partial(step_without_networks, stage) for stage in stages))
+    return {"step_without_networks_ms": 1e3 * times[0], "with_ten_times_the_pairs_ms": 1e3 * times[1]}
 
 
 def start_up(_: Pairs, rounds: int) -> Figures:
@@ -205,7 +213,9 @@ def main() -> None:
     with closing(Store(1.0)) as store:
         pairs = load_splits(find_pairs(arguments.data), store, min_side=96, held_out=0.06, workers=4).train
         pairs *= -(-16 // len(pairs))  # a full batch, even from a small folder
-        for measure in tqdm([training, *[training_in_float32] * UNITS, enhancing, estimators, parts, start_up]):
+        for measure in tqdm(
+            [training, *[training_in_float32] * UNITS, enhancing, estimators, parts, ten_times_the_pairs, start_up]
+        ):
             figures |= measure(pairs, arguments.rounds)
     figures.setdefault("train_speedup_fp32", figures["train_speedup"])  # without the units it was float32
     figures = {key: float(f"{value:.4g}") if isinstance(value, float) else value for key, value in figures.items()}

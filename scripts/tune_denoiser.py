@@ -1,4 +1,4 @@
-"""Scores settings of the reflectance denoiser on the validation split: `python scripts/tune_denoiser.py WEIGHTS DIR`."""
+"""Scores denoiser settings on the validation split: `python scripts/tune_denoiser.py WEIGHTS DIR`."""
 
 import argparse
 import itertools
