@@ -18,7 +18,6 @@ from typing import Any
 import lightning
 import torch
 from plain_retinex import PlainRetinexNet
-from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
 
