@@ -35,7 +35,7 @@ def test_it_brightens_and_takes_any_size_and_level(method):
     assert enhancer(DARK).mean() > 2 * DARK.mean()
     for size in [(1, 1), (1, 9), (5, 2), (15, 17)]:
         assert enhancer(DARK[: size[0], : size[1]]).shape == (*size, 3)
-    assert enhancer(np.zeros_like(DARK)).mean() < 30
+    assert enhancer(np.zeros_like(DARK)).mean() < (1 if method else 50)  # the network lifts black: see its card
     assert enhancer(np.full_like(DARK, 255)).mean() > 200
 
 
