@@ -204,7 +204,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="LOL, or other paired folders")
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--rounds", type=int, default=7, help="timings behind each median (default: 7)")
+    parser.add_argument("--rounds", type=int, default=5, help="timings behind each median (default: 5)")
     arguments = parser.parse_args()
     show_messages()
     prepare(DEVICE)
