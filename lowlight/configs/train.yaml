@@ -1,5 +1,4 @@
 defaults:
-  - model: retinex_net
   - data: lol
   - trainer: single
   - optimizer: stnadam_sarah
@@ -9,6 +8,7 @@ defaults:
   - loss@stages.decompose.loss: decomposition
   - loss@stages.enhance.loss: enhancement
   - _self_
+  - model: retinex_net
   - experiment: ${default_experiment:}  # paper where there is a GPU, otherwise cpu
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

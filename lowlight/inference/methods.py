@@ -24,22 +24,26 @@ class Method(Protocol):
         """A map of what the method must know about the whole picture, from a copy that may be reduced."""
 
     def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
-        """The layers of a tile, given its part of the survey at its own size."""
+        """The layers of a tile, given its part of the survey, which broadcasts to its size."""
 
 
 @dataclass(frozen=True)
 class Network:
     model: RetinexModel
 
-    def survey(self, overview: Tensor) -> None:
-        """Retinex-Net sees only a pixel's surroundings."""
+    def survey(self, overview: Tensor) -> Tensor | None:
+        return self.model.survey(overview.to(self._device))
 
     def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         was_training = self.model.training
         try:
-            return self.model.eval()(image.to(next(self.model.parameters()).device))
+            return self.model.eval()(image.to(self._device), survey)
         finally:
             self.model.train(was_training)
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.model.parameters()).device
 
 
 def load_method(weights: str | Path | None, name: str | None, precision: str) -> Method:

@@ -1,21 +1,18 @@
 """The one path from pixels to enhanced pixels, for validation, tests and users alike. Memory is bounded by tiles."""
 
 import itertools
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
-from lowlight.data.images import to_pixels, to_tensor
+from lowlight.data.images import overview, to_pixels, to_tensor
 from lowlight.inference.methods import Method
 
 # Multiples of 24, so that every tile lies on the grids of Enhance-Net's halvings (8) and of LR3M's patches (6).
 TILE, MARGIN = 624, 48
-OVERVIEW_PIXELS = 400_000
 
 
 @torch.no_grad()
@@ -24,8 +21,8 @@ def enhance_layers(
 ) -> dict[str, np.ndarray]:
     """The named `Layers` of (h, w, 3) pixels, each with their size and type."""
     height, width = pixels.shape[:2]
-    factor = math.ceil(math.sqrt(height * width / OVERVIEW_PIXELS))
-    survey = method.survey(_overview(pixels, factor))
+    reduced, factor = overview(pixels)
+    survey = method.survey(reduced)
     results = {name: np.empty(pixels.shape, pixels.dtype) for name in layers}
     corners = list(itertools.product(range(0, height, tile), range(0, width, tile)))
     for top, left in tqdm(corners, unit="tile", leave=False, delay=2, disable=len(corners) == 1 or None):
@@ -33,7 +30,7 @@ def enhance_layers(
         columns = slice(max(0, left - MARGIN), min(width, left + tile + MARGIN))
         part = None if survey is None else _enlarge(_enlarge(survey, 2, rows, factor), 3, columns, factor)
         output = method(to_tensor(pixels[rows, columns]), part)
-        output = output._replace(adjusted=brightness * output.adjusted, enhanced=brightness * output.enhanced)
+        output = output._replace(enhanced=brightness * output.enhanced)
         for name, result in results.items():
             inside = getattr(output, name)[..., top - rows.start :, left - columns.start :][..., :tile, :tile]
             result[top : top + tile, left : left + tile] = to_pixels(inside, pixels.dtype)
@@ -44,14 +41,10 @@ def enhance_pixels(method: Method, pixels: np.ndarray) -> np.ndarray:
     return enhance_layers(method, pixels, ["enhanced"])["enhanced"]
 
 
-def _overview(pixels: np.ndarray, factor: int) -> Tensor:
-    """Means over squares of `factor` pixels, a strip at a time."""
-    strips = (to_tensor(pixels[top : top + 16 * factor]) for top in range(0, len(pixels), 16 * factor))
-    return torch.cat([F.avg_pool2d(strip, factor, ceil_mode=True) for strip in strips], dim=2)
-
-
 def _enlarge(survey: Tensor, dim: int, span: slice, factor: int) -> Tensor:
     """Linear interpolation along one dimension, at the full-size positions in `span`."""
+    if survey.shape[dim] == 1:
+        return survey
     positions = ((torch.arange(span.start, span.stop).double() + 0.5) / factor - 0.5).clamp(0, survey.shape[dim] - 1)
     before, after = (survey.index_select(dim, index.long()) for index in (positions.floor(), positions.ceil()))
     return before.lerp(after, positions.frac().float().view(-1, *[1] * (3 - dim)))

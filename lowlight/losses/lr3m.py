@@ -11,7 +11,7 @@ from lowlight.losses.differences import differences
 from lowlight.losses.envelopes import envelope, nuclear_envelope
 from lowlight.losses.objective import Objective, Terms
 from lowlight.losses.patches import PatchGroups
-from lowlight.models import RetinexModel
+from lowlight.models import Layers, RetinexModel
 from lowlight.optim.checks import require_above, require_at_least
 from lowlight.optim.prox import LHalf
 
@@ -30,7 +30,7 @@ class LR3MLoss(Objective):
         gain, scale, floor: G = (1 + gain exp(-|DS| / scale)) DS, with differences below `floor` taken as noise.
     """
 
-    TERMS = ("fidelity", "l_half", "nuclear", "gradient", "pixel", "ssim")
+    TERMS: tuple[str, ...] = ("fidelity", "l_half", "nuclear", "gradient", "pixel", "ssim")
 
     def __init__(
         self,
@@ -52,8 +52,11 @@ class LR3MLoss(Objective):
         self.pixel_power = pixel_power
         self.gain, self.scale, self.floor = gain, scale, floor
 
-    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms:
-        reflectance, illumination, _, enhanced = model(low)
+    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None) -> Terms:
+        return self._layer_terms(model(low, survey), low, high)
+
+    def _layer_terms(self, layers: Layers, low: Tensor, high: Tensor) -> Terms:
+        reflectance, illumination, _, enhanced = layers
         return {
             "fidelity": lambda: F.mse_loss(reflectance * illumination, low),
             "l_half": lambda: self.l_half(illumination),

@@ -22,10 +22,12 @@ class Objective(ABC):
         self.weights = {name: weights[name] for name in self.TERMS if weights[name] > 0}
         require(bool(self.weights), "weights", dict(weights), "above 0 for some term")
 
-    def __call__(self, model: RetinexModel, low: Tensor, high: Tensor) -> dict[str, Tensor]:
+    def __call__(
+        self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """The weighted terms for (n, 3, h, w) low-light images and their references, in [0, 1]."""
-        terms = self._terms(model, low, high)
+        terms = self._terms(model, low, high, survey)
         return {name: weight * terms[name]() for name, weight in self.weights.items()}
 
     @abstractmethod
-    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms: ...
+    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None) -> Terms: ...

@@ -21,7 +21,7 @@ class DecompositionLoss(Objective):
 
     TERMS = ("reconstruction", "mutual", "smoothness", "equal_reflectance")
 
-    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms:
+    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None) -> Terms:
         (r_low, l_low), (r_high, l_high) = model.decompose(low), model.decompose(high)
         return {
             "reconstruction": lambda: F.l1_loss(r_low * l_low, low) + F.l1_loss(r_high * l_high, high),
@@ -36,8 +36,8 @@ class EnhancementLoss(Objective):
 
     TERMS = ("reconstruction", "smoothness")
 
-    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor) -> Terms:
-        layers = model(low)
+    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None) -> Terms:
+        layers = model(low, survey)
         return {
             "reconstruction": lambda: F.l1_loss(layers.enhanced, high),
             "smoothness": lambda: smoothness(layers.adjusted, layers.reflectance),

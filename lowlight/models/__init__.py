@@ -2,6 +2,7 @@
 
 from lowlight.models.layers import Layers, RetinexModel
 from lowlight.models.retinex_net import RetinexNet
+from lowlight.models.retinex_plus import RetinexPlus
 from lowlight.models.weights import load_model, save_model
 
-__all__ = ["Layers", "RetinexModel", "RetinexNet", "load_model", "save_model"]
+__all__ = ["Layers", "RetinexModel", "RetinexNet", "RetinexPlus", "load_model", "save_model"]

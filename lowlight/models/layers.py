@@ -13,12 +13,13 @@ class Layers(NamedTuple):
     reflectance: Tensor  # R, 3 channels
     illumination: Tensor  # L, 1 channel; R * L is the input again
     adjusted: Tensor  # L_hat, the illumination after brightening
-    enhanced: Tensor  # R * L_hat, with R denoised in eval mode; not clipped
+    enhanced: Tensor  # R * L_hat, with R denoised (by Retinex-Net in eval mode only); not clipped
 
 
 class RetinexModel(nn.Module, ABC):
     """Takes (n, 3, h, w) images in [0, 1]. With `mixed_precision` it convolves in bfloat16, and returns float32."""
 
+    SURVEYS = False  # whether it needs to know the whole picture that a crop or a tile is from
     mixed_precision = False
     arguments: dict[str, Any]  # the constructor's, as plain data: they are stored with the weights
 
@@ -27,7 +28,12 @@ class RetinexModel(nn.Module, ABC):
         """Reflectance and illumination."""
 
     @abstractmethod
-    def forward(self, image: Tensor) -> Layers: ...
+    def forward(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+        """Without a `survey`, the image is taken to be the whole picture."""
+
+    def survey(self, overview: Tensor) -> Tensor | None:
+        """What it must know of the whole pictures, as (n, k, 1, 1), from copies that may be reduced."""
+        return None
 
     def autocast(self, image: Tensor) -> torch.autocast:
         return torch.autocast(image.device.type, torch.bfloat16, enabled=self.mixed_precision)

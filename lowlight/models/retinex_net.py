@@ -87,7 +87,7 @@ class RetinexNet(RetinexModel):
         with self.autocast(image):
             return self.decom_net(image)
 
-    def forward(self, image: Tensor) -> Layers:
+    def forward(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         reflectance, illumination = self.decompose(image)
         with self.autocast(image):
             adjusted = self.enhance_net(reflectance, illumination)

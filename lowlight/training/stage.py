@@ -11,6 +11,7 @@ from torch import Tensor
 
 from lowlight.data.crops import Crops
 from lowlight.data.store import StoredPair
+from lowlight.data.variations import Variations
 from lowlight.errors import LowlightError
 from lowlight.losses import Objective
 from lowlight.models import RetinexModel
@@ -34,7 +35,10 @@ class Stage:
             raise LowlightError(f"{where}.trains: the model has no part called {own['trains']!r}")
 
         seed = zlib.crc32(f"{settings['seed']}/{name}".encode())  # the same whichever stages ran before
-        self.crops = Crops(pairs, own["crop"], seed, settings["data"]["hold_crops"])
+        with blame("data.variations"):
+            variations = Variations(**settings["data"].get("variations", {}))
+        self.crops = Crops(pairs, own["crop"], seed, settings["data"]["hold_crops"], variations)
+        self._needs_context = model.SURVEYS or variations != Variations()
         self.objective: Objective = build(f"{where}.loss", own["loss"])
         rule = {key: value for key, value in own["optimizer"].items() if key not in ("name", "estimator")}
         self.optimizer: torch.optim.Optimizer = build(f"{where}.optimizer", rule, self.params)
@@ -64,7 +68,10 @@ class Stage:
         return self.peak_lr * warm * (1 + math.cos(math.pi * self.progress)) / 2
 
     def terms(self, indices: Sequence[int], step: int) -> dict[str, Tensor]:
-        return self.objective(self.model, *self.crops.batch(indices, step, self.device))
+        if not self._needs_context:
+            return self.objective(self.model, *self.crops.batch(indices, step, self.device))
+        low, high, thumbnails = self.crops.batch_in_context(indices, step, self.device)
+        return self.objective(self.model, low, high, self.model.survey(thumbnails))
 
     def freeze_the_rest(self) -> None:
         """Frozen layers build no graph."""
@@ -93,7 +100,8 @@ class Stage:
         for start in range(0, len(indices), 8):
             chunk = indices[start : start + 8]
             for name, term in self.terms(chunk, 0).items():
-                grads = torch.autograd.grad(len(chunk) * term, self.params, retain_graph=True, materialize_grads=True)
+                term = len(chunk) * term.requires_grad_()  # a model may have a layer that no weight moves
+                grads = torch.autograd.grad(term, self.params, retain_graph=True, materialize_grads=True)
                 sums[name] = sums.get(name, 0) + torch.cat([grad.flatten() for grad in grads])
         norms = {name: gradient.norm().item() for name, gradient in sums.items()}
         return {name: norm / (sum(norms.values()) or 1) for name, norm in norms.items()}

@@ -1,0 +1,5 @@
+# @package _global_
+model:
+  _target_: lowlight.models.RetinexPlus
+  channels: 24
+first_stage: finetune  # it learns end to end, in one stage

@@ -1,0 +1,64 @@
+"""Inputs that LOL lacks, made from its references, so that a model learns more than "always brighten"."""
+
+import io
+import random
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from lowlight.data.images import to_pixels, to_tensor
+from lowlight.optim.checks import require, require_at_least
+
+
+@dataclass(frozen=True)
+class Variations:
+    """The share of the samples whose input is, in place of the dark picture:
+
+    well_lit: the reference itself.
+    dimmed: the reference, darkened less than LOL's inputs are.
+    backlit: the reference with its darker parts in deep shadow, and the rest brighter.
+    compressed: the dark picture, saved as a JPEG.
+    """
+
+    well_lit: float = 0
+    dimmed: float = 0
+    backlit: float = 0
+    compressed: float = 0
+
+    def __post_init__(self) -> None:
+        shares = asdict(self)
+        require_at_least(0, **shares)
+        require(sum(shares.values()) <= 1, "the sum of the shares", sum(shares.values()), "at most 1")
+
+    def apply(self, crops: Tensor, thumbnails: Tensor, rng: random.Random) -> tuple[Tensor, Tensor]:
+        """The input and its picture's thumbnail, given those of the pair as (2, 3, h, w), the reference second."""
+        shares = asdict(self)
+        (kind,) = rng.choices([*shares, None], [*shares.values(), 1 - sum(shares.values())])
+        if kind is None:
+            return crops[0], thumbnails[0]
+        if kind == "compressed":
+            return _as_jpeg(crops[0], rng.randint(70, 98)), thumbnails[0]
+        if kind == "well_lit":
+            return crops[1], thumbnails[1]
+        if kind == "dimmed":
+            shadow = light = rng.uniform(0.08, 0.2) / max(0.2, thumbnails[1].mean().item())
+        else:
+            shadow, light = rng.uniform(0.1, 0.3), rng.uniform(1, 1.6)
+        border = thumbnails[1].mean(0).quantile(rng.uniform(0.4, 0.8))
+
+        def relight(image: Tensor) -> Tensor:
+            lit = torch.sigmoid((image.mean(0) - border) / 0.04)
+            return (image * (shadow + (light - shadow) * lit)).clamp(max=1)
+
+        noise = np.random.default_rng(rng.getrandbits(64)).normal(0, rng.uniform(0, 1.5), crops[1].shape)
+        levels = 255 * relight(crops[1]) + crops.new_tensor(noise)
+        return levels.round().clamp(0, 255) / 255, relight(thumbnails[1])
+
+
+def _as_jpeg(image: Tensor, quality: int) -> Tensor:
+    file = io.BytesIO()
+    Image.fromarray(to_pixels(image[None])).save(file, "JPEG", quality=quality)
+    return to_tensor(np.asarray(Image.open(file)), image.device)[0]

@@ -1,0 +1,23 @@
+"""The LR3M-style loss, with a term that a wrong exposure does not disturb."""
+
+from torch import Tensor
+
+from lowlight.losses.lr3m import LR3MLoss
+from lowlight.losses.objective import Terms
+from lowlight.models import Layers
+
+
+class MatchedLoss(LR3MLoss):
+    """Adds `detail`: |c R L_hat - T|, where c gives each crop its reference's mean.
+
+    Most of the plain error is exposure that cannot be guessed, and it drowns what the denoiser should learn.
+    """
+
+    TERMS = (*LR3MLoss.TERMS, "detail")
+
+    def _layer_terms(self, layers: Layers, low: Tensor, high: Tensor) -> Terms:
+        def detail() -> Tensor:
+            wanted, found = (image.mean((1, 2, 3), keepdim=True).abs() + 0.01 for image in (high, layers.enhanced))
+            return (layers.enhanced * (wanted / found) - high).abs().mean()
+
+        return super()._layer_terms(layers, low, high) | {"detail": detail}

@@ -1,0 +1,48 @@
+"""What a light meter would read from a whole picture. Nothing here is learned."""
+
+import torch
+from torch import Tensor
+
+from lowlight.data.images import thumbnail
+
+READINGS = 45
+
+
+def _share_above(values: Tensor, low: float, high: float, count: int, width: float) -> Tensor:
+    """A smooth cumulative histogram of each picture's values, less that of a typical picture."""
+    levels = torch.linspace(low, high, count, device=values.device)
+    typical = torch.sigmoid(-2 * levels)
+    return torch.sigmoid((values.flatten(1)[..., None] - levels) / width).mean(1) - typical
+
+
+def _log(ratio: Tensor) -> Tensor:
+    return (ratio + 0.03).log()
+
+
+def survey(image: Tensor) -> Tensor:
+    """(n, 2 + READINGS, 1, 1): the mean level, the contrast, and readings that do not change with the exposure."""
+    small = thumbnail(image)
+    level, contrast = small.mean((1, 2, 3))[:, None], small.mean(1).flatten(1).std(1, keepdim=True)
+    relative = small / (level[..., None, None] + 1e-5)
+    gray = relative.mean(1)
+    stops = _log(gray)
+    chroma = _log(relative) - stops[:, None]
+
+    y = torch.linspace(-1, 1, gray.shape[1], device=image.device)[:, None].expand(gray.shape[1:])
+    x = y.T
+    spots = [(-(x**2 + (y - centre) ** 2) / size).exp() for centre, size in ((0, 0.1), (0, 0.5), (-1, 0.5), (1, 0.5))]
+    zones = torch.stack([*spots, x**2, y**2]).flatten(1)
+    zones = (zones / zones.sum(1, keepdim=True)).T
+    edges = torch.cat([stops.diff(dim=1).flatten(1), stops.diff(dim=2).flatten(1)], dim=1).abs()
+
+    readings = [
+        *(2 * _share_above(_log(channel), -2, 1.5, 8, 0.2) for channel in (gray, relative.amax(1), relative.amin(1))),
+        (stops - stops.mean((1, 2), keepdim=True)).flatten(1) @ zones,
+        _log(gray.flatten(1) @ zones),
+        _log(relative.mean((2, 3))),
+        chroma.mean((2, 3)),
+        chroma.abs().mean((1, 2, 3))[:, None] * 2 - 0.3,
+        edges.mean(1, keepdim=True) * 2 - 0.4,
+        stops.mean((1, 2))[:, None] + 0.2,
+    ]
+    return torch.cat([level, contrast, *readings], dim=1)[..., None, None]
