@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from lowlight.configs import METHODS
+from lowlight.configs import METHODS, PROBLEMS
 from lowlight.errors import LowlightError, Stopped
 from lowlight.messages import log, show_messages
 
@@ -34,6 +34,32 @@ def _score(arguments: argparse.Namespace) -> None:
 
     result = score_folders(arguments.outputs, arguments.references, arguments.lpips)
     print(json.dumps(result, indent=2) if arguments.json else f"{len(result['per_image'])} images: {describe(result)}")
+
+
+def _reproduce(arguments: argparse.Namespace) -> None:
+    from lowlight.reproduction.run import reproduce
+    from lowlight.reproduction.settings import read_settings
+
+    reproduce(read_settings(arguments.overrides))
+
+
+def _tune(arguments: argparse.Namespace) -> None:
+    from lowlight.reproduction.settings import read_settings
+    from lowlight.reproduction.tuning import tune
+
+    tune(read_settings(arguments.overrides))
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from lowlight.composite.study import compare
+
+    compare(arguments.overrides)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from lowlight.reproduction.report import write_report
+
+    write_report(arguments.folder)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -67,6 +93,22 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument("--json", action="store_true", help="print the means and each image's scores as JSON")
     score.add_argument("--lpips", choices=("vgg", "alex", "none"), default="vgg", help="its backbone (default: vgg)")
     score.set_defaults(run=_score)
+
+    racing = "budget=smoke|cpu|paper data.root=DIR run_dir=DIR lpips=vgg|alex|none seeds=[0,1] jobs=N"
+    problems = "|".join(PROBLEMS)
+    comparing = f"problem={problems} problem.file=FILE passes=N run_dir=DIR study=race|paths|intervals"
+    for name, run, purpose, settings in (
+        ("reproduce", _reproduce, "train and score everything in the paper's Tables 2 and 3", racing),
+        ("tune", _tune, "try each optimizer's learning rates on the validation split", racing),
+        ("compare", _compare, "race the optimizers on a small composite problem", comparing),
+    ):
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.add_argument("overrides", metavar="SETTING=VALUE", nargs="*", help=f"{settings} ...")
+        command.set_defaults(run=run)
+
+    report = commands.add_parser("report", help="write the tables and report.html from a folder's records alone")
+    report.add_argument("folder", metavar="RUN_DIR", type=Path)
+    report.set_defaults(run=_report)
     return parser
 
 

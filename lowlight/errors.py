@@ -5,6 +5,10 @@ class LowlightError(Exception):
     """A fault in a file or a setting. The message names it and gives the cause."""
 
 
+class Diverged(LowlightError):
+    """Training broke down. The same command would break down again."""
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote as a cause."""
     return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

@@ -1,7 +1,10 @@
 """Writing files whole or not at all."""
 
+import csv
+import io
 import json
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,17 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, data: Any) -> None:
     write_atomically(path, (json.dumps(data, indent=2, allow_nan=False) + "\n").encode())
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        formulas = [key for key, value in row.items() if isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))]
+        writer.writerow({**row, **{key: f"'{row[key]}" for key in formulas}})
+    write_atomically(path, text.getvalue().encode())
 
 
 def check_format(path: Path, found: object, known: int) -> None:

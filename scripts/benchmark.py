@@ -29,7 +29,7 @@ from lowlight.errors import LowlightError
 from lowlight.hardware import has_bfloat16_units, keep_freed_memory, prepare, return_freed_memory
 from lowlight.losses import LR3MLoss
 from lowlight.messages import show_messages
-from lowlight.models import RetinexNet
+from lowlight.models import RetinexNet, RetinexPlus
 from lowlight.optim import STNAdam
 from lowlight.training.compose import compose
 from lowlight.training.module import fit
@@ -133,12 +133,20 @@ def training_in_float32(pairs: Pairs, rounds: int) -> Figures:
 
 def enhancing(pairs: Pairs, rounds: int) -> Figures:
     model = make_stage(pairs).model.eval()
-    plain = PlainRetinexNet(model)
+    plain, plus = PlainRetinexNet(model), RetinexPlus().to(DEVICE).eval()
+    plus.mixed_precision = UNITS
     image = torch.nn.functional.interpolate(to_tensor(pairs[0].read()[0], DEVICE), (400, 600))
     with torch.no_grad():
         product, baseline = partial(model, image), partial(plain, image.contiguous())
-        _, theirs, _, _, ours = race(rounds, return_freed_memory, baseline, keep_freed_memory, product, product)
-    return {"enhance_speedup": theirs / ours, "enhance_s": ours, "enhance_baseline_s": theirs}
+        jobs = return_freed_memory, baseline, keep_freed_memory, product, product, partial(plus, image)
+        _, theirs, _, _, ours, small = race(rounds, *jobs)
+    return {
+        "enhance_speedup": theirs / ours,
+        "enhance_s": ours,
+        "enhance_baseline_s": theirs,
+        "retinex_plus_speedup": theirs / small,
+        "retinex_plus_s": small,
+    }
 
 
 def step(stage: Stage) -> None:

@@ -25,7 +25,7 @@ class PlainRetinexNet(nn.Module):
         x = torch.sigmoid(net.last(x))
         return x[:, :3], x[:, 3:]
 
-    def forward(self, image: Tensor) -> Layers:
+    def forward(self, image: Tensor, survey: None = None) -> Layers:
         net = self.enhance_net
         reflectance, illumination = self.decompose(image)
         height, width = image.shape[2:]

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 METHODS = {path.stem: path for path in sorted((Path(__file__).parent / "method").glob("*.yaml"))}
+PROBLEMS = sorted(path.stem for path in (Path(__file__).parent / "problem").glob("*.yaml"))

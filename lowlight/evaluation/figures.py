@@ -34,6 +34,10 @@ def curves(rows: Sequence[Mapping[str, Any]]) -> bytes:
         column[0].set(title=stage, yscale="log")
         column[0].legend(fontsize="small", ncols=2)
         column[-1].set(xlabel="mini-batch gradients")
+    return as_png(figure)
+
+
+def as_png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
     return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 from . import prox
 from .adan import Adan
+from .envelope import EnvelopeSGD
 from .estimators import SAGA, SARAH, SPIDER, SVRG, Estimator, FullGradient, MiniBatch
 from .intervals import PaperIntervals
 from .sgd import ProxSGD
@@ -14,6 +15,7 @@ __all__ = [
     "SPIDER",
     "SVRG",
     "Adan",
+    "EnvelopeSGD",
     "Estimator",
     "FullGradient",
     "MiniBatch",

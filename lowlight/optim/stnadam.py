@@ -1,8 +1,7 @@
 """Algorithm 1 of the paper. Its steps 3 and 5 are `STNAdam._move`; step 4 is in `moments`."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,11 +10,12 @@ from torch.optim.optimizer import ParamsT
 
 from .intervals import Interval, PaperIntervals, as_bounds, draw
 from .moments import ScalarMomentRule
+from .output import SeparateOutput
 from .prox import Penalty
 from .rule import Group, descend
 
 
-class STNAdam(ScalarMomentRule):
+class STNAdam(SeparateOutput, ScalarMomentRule):
     """Stochastic two-track Nesterov-accelerated adaptive moment estimation.
 
     The parameters hold x, where gradients are taken. The result is the second track, x~: see `output_weights`.
@@ -45,7 +45,6 @@ class STNAdam(ScalarMomentRule):
         tensor([1., 1.])
     """
 
-    _showing_output = False
     _last_move: tuple[tuple[Tensor, Tensor], ...] = ()  # x~ before and after the latest step
 
     def __init__(
@@ -83,8 +82,6 @@ class STNAdam(ScalarMomentRule):
         self._last_move += tuple(zip(previous, output, strict=True))
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        if self._showing_output:
-            raise RuntimeError("step() was called inside output_weights(), where the parameters hold x~ and not x")
         self._last_move = ()
         return super().step(closure)
 
@@ -93,16 +90,5 @@ class STNAdam(ScalarMomentRule):
         moves = [torch.dist(before, after) for before, after in self._last_move]
         return bool(moves) and bool(torch.stack(moves).norm() <= tolerance)
 
-    @contextmanager
-    def output_weights(self) -> Iterator[None]:
-        """Inside the block the parameters hold x~. After it they hold x again, bit for bit."""
-        x = {param: param.detach().clone() for param, state in self.state.items() if "output" in state}
-        was_showing, self._showing_output = self._showing_output, True
-        try:
-            for param in x:
-                param.detach().copy_(self.state[param]["output"])
-            yield
-        finally:
-            for param, value in x.items():
-                param.detach().copy_(value)
-            self._showing_output = was_showing
+    def _outputs(self) -> dict[Tensor, Tensor]:
+        return {param: state["output"] for param, state in self.state.items() if "output" in state}

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from lowlight.errors import LowlightError, first_line
 from lowlight.evaluation import metrics
 from lowlight.files import check_format, write_atomically
-from lowlight.training.settings import Settings, identity
+from lowlight.training.settings import Settings, describe_changes, identity
 
 FORMAT_VERSION = 1
 _OURS = ("last.ckpt", "metrics.json", "model.safetensors", "last_good.safetensors", "history.csv", "curves.png")
@@ -67,13 +67,9 @@ class RunFolder:
             ) from error
         if set(present) <= {"tensorboard"}:  # it never got as far as saving anything
             return
-        old, new = identity(stored), identity(self._settings)
-        changes = [f"{k} was {old.get(k)} and is now {new.get(k)}" for k in new | old if old.get(k) != new.get(k)]
-        if changes:
-            more = f" (and {len(changes) - 3} more)" if len(changes) > 3 else ""
+        if changes := describe_changes(identity(stored), identity(self._settings)):
             raise LowlightError(
-                f"run_dir {self.path} holds a different run: {'; '.join(changes[:3])}{more}. "
-                "Repeat its command, or choose another run_dir"
+                f"run_dir {self.path} holds a different run: {changes}. Repeat its command, or choose another run_dir"
             )
 
 

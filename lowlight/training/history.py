@@ -1,14 +1,12 @@
 """A run's log, as CSV and for TensorBoard."""
 
-import csv
-import io
 import shutil
 from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from lowlight.files import write_atomically
+from lowlight.files import write_csv
 from lowlight.training.stage import Stage
 
 Row = dict[str, Any]
@@ -43,11 +41,7 @@ class History:
 
     def write_csv(self) -> None:
         if self._folder is not None:
-            text = io.StringIO()
-            writer = csv.DictWriter(text, list(dict.fromkeys(key for row in self.rows for key in row)))
-            writer.writeheader()
-            writer.writerows(self.rows)
-            write_atomically(self._folder / "history.csv", text.getvalue().encode())
+            write_csv(self._folder / "history.csv", self.rows)
 
     def close(self) -> None:
         if self._board is not None:

@@ -9,7 +9,7 @@ import lightning
 import torch
 
 from lowlight.data.store import StoredPair
-from lowlight.errors import LowlightError, Stopped
+from lowlight.errors import Diverged, Stopped
 from lowlight.models import save_model
 from lowlight.training.checkpoint import save_checkpoint
 from lowlight.training.folder import RunFolder
@@ -80,7 +80,7 @@ class Keeper(lightning.Callback):
         self._history.write_csv()
 
     def _give_up(self, cause: str) -> NoReturn:
-        raise LowlightError(
+        raise Diverged(
             f"training diverged in stage {self.stage.name} by step {self.stage.estimator.step}: {cause}. The last good "
             f"weights are in {self._folder.path / 'last_good.safetensors'}. Try a lower learning rate in a new run_dir"
         )

@@ -25,8 +25,8 @@ class Reporter(lightning.Callback):
         self._bar = tqdm(
             desc=stage.name,
             total=stage.budget,
-            initial=int(stage.estimator.gradients),
-            unit="gradient",
+            initial=int(stage.spent),
+            unit=stage.unit.removesuffix("s"),
             smoothing=0,
             mininterval=0.2 if sys.stderr.isatty() else 30,
             maxinterval=math.inf,
@@ -40,7 +40,7 @@ class Reporter(lightning.Callback):
     def on_train_batch_end(self, _trainer: Any, _module: Any, outputs: Any, *_: Any) -> None:
         stage, step = self._stage, self._stage.estimator.step
         self._bar.set_postfix(step=step, loss=outputs["loss/total"], refresh=False)
-        self._bar.update(min(int(stage.estimator.gradients), stage.budget) - self._bar.n)
+        self._bar.update(min(int(stage.spent), stage.budget) - self._bar.n)
         if step == 1 or step % self._every_steps == 0 or stage.progress == 1:
             self._history.add(stage, outputs)
         if self._validations_due() > self._validated:

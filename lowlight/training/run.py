@@ -37,12 +37,12 @@ from lowlight.training.signals import on_stop_signal
 from lowlight.training.stage import Stage
 
 
-def train(config: DictConfig) -> Path:
-    """Runs or resumes the run that `config` describes, prints its result, and returns its folder."""
-    return launch(_run_rank, resolve(config))
+def train(config: DictConfig, quiet: bool = False) -> Path:
+    """Runs or resumes the run that `config` describes, prints its result unless `quiet`, and returns its folder."""
+    return launch(partial(_run_rank, quiet=quiet), resolve(config))
 
 
-def _run_rank(settings: Settings) -> Path:
+def _run_rank(settings: Settings, quiet: bool) -> Path:
     with join(settings["trainer"]) as ranks:
         show_messages(logging.INFO if ranks.rank == 0 else logging.ERROR)
         prepare(ranks.device)
@@ -56,7 +56,8 @@ def _run_rank(settings: Settings) -> Path:
             if ranks.on_first(folder.claim):
                 with closing(Store(settings["data"]["memory_gb"])) as store:
                     _run(settings, model, listing, store, folder, ranks)
-            ranks.on_first(lambda: _print_result(folder.path))
+            if not quiet:
+                ranks.on_first(lambda: _print_result(folder.path))
         finally:
             folder.release()
     return folder.path

@@ -53,13 +53,19 @@ def build(setting: str, recipe: Mapping[str, Any], *args: Any, **kwargs: Any) ->
 
 
 def resolve(config: DictConfig) -> Settings:
-    """The config as checked, plain data."""
+    """A training config as checked, plain data."""
+    settings = plain(config, "run_dir", "weights", "data.root")
+    _check(settings)
+    return settings
+
+
+def plain(config: DictConfig, *paths: str) -> Settings:
+    """Any config as plain data. `paths` are the keys that name files."""
     config = config.copy()
-    for key in ("run_dir", "weights", "data.root"):
+    for key in paths:
         if (path := OmegaConf.select(config, key)) is not None:  # Hydra reads run_dir=1 as a number
             OmegaConf.update(config, key, str(Path(str(path)).expanduser()))
     settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    _check(settings)
     return settings
 
 
@@ -85,6 +91,8 @@ def _check(settings: Settings) -> None:
             ("trainer.devices", lambda n: n in ("auto", -1) or (isinstance(n, int) and n > 0), "auto or a count"),
         ):
             require(holds(flat[key]), key, flat[key], rule)
+        for key, unit in select("stages.*.counts").items():
+            require(unit in ("gradients", "steps"), key, unit, "gradients or steps")
         require(bool(stage_names(settings)), "stages.*.gradients", 0, "above 0 for some stage")
 
 
@@ -106,3 +114,9 @@ def identity(settings: Settings) -> Settings:
     """The settings that decide the result, flattened. Two commands with equal identities are the same run."""
     flat = flatten(settings)
     return {key: flat[key] for key in flat if not any(fnmatchcase(key, pattern) for pattern in _INCIDENTAL)}
+
+
+def describe_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
+    """The first few differences between two sets of flat settings. Empty if there are none."""
+    changes = [f"{k} was {old.get(k)} and is now {new.get(k)}" for k in {**new, **old} if old.get(k) != new.get(k)]
+    return "; ".join(changes[:3]) + (f" (and {len(changes) - 3} more)" if len(changes) > 3 else "")

@@ -29,6 +29,7 @@ class Stage:
         own, where = settings["stages"][name], f"stages.{name}"
         self.name, self.model, self.device = name, model, ranks.device
         self.budget, self.warmup, self.tolerance = own["gradients"], own["warmup"], own["tolerance"]
+        self.unit = own.get("counts", "gradients")  # of the budget
         self.validations, self.makes_pictures = own["validations"], own["makes_pictures"]
         self.params = [param for key, param in model.named_parameters() if key.startswith(own["trains"] or "")]
         if not self.params:
@@ -58,12 +59,16 @@ class Stage:
             self.terms([0], 0)
 
     @property
+    def spent(self) -> float:
+        return self.estimator.step if self.unit == "steps" else self.estimator.gradients
+
+    @property
     def progress(self) -> float:
-        return 1.0 if self.converged else min(1.0, self.estimator.gradients / self.budget)
+        return 1.0 if self.converged else min(1.0, self.spent / self.budget)
 
     @property
     def lr(self) -> float:
-        """A linear warm-up over steps, times a cosine decay over the budget of gradients."""
+        """A linear warm-up over steps, times a cosine decay over the budget."""
         warm = min(1.0, (self.estimator.step + 1) / max(1, self.warmup))
         return self.peak_lr * warm * (1 + math.cos(math.pi * self.progress)) / 2
 

@@ -26,6 +26,7 @@ class Estimator(ABC):
         params: the parameters. Those that need no gradient are left out.
         num_samples: N.
         batch_size: samples in a mini-batch, over all ranks.
+        replacement: whether a batch's samples are drawn independently, and so may repeat.
         process_group: ranks that split each batch and each full pass, with one all-reduce a step. Give them the same
             weights and seed, and a model that is not wrapped in DistributedDataParallel.
     """
@@ -37,14 +38,17 @@ class Estimator(ABC):
         batch_size: int,
         *,
         seed: int = 0,
+        replacement: bool = False,
         process_group: dist.ProcessGroup | None = None,
     ) -> None:
         require_count(num_samples=num_samples, batch_size=batch_size)
-        require(batch_size <= num_samples, "batch_size", batch_size, f"at most the {num_samples} samples")
+        require(
+            replacement or batch_size <= num_samples, "batch_size", batch_size, f"at most the {num_samples} samples"
+        )
         self.params = [param for param in params if param.requires_grad]
         require(bool(self.params), "params", self.params, "tensors that require a gradient")
         self.num_samples, self.batch_size, self.seed = num_samples, batch_size, seed
-        self.process_group = process_group
+        self.replacement, self.process_group = replacement, process_group
         self.step = 0
         self.samples_seen = 0
         self.memory: dict[str, Tensor] = {}
@@ -86,6 +90,8 @@ class Estimator(ABC):
         return self._random("batch", self.step).sample(range(population), count)
 
     def _batch(self) -> list[int]:
+        if self.replacement:
+            return self._random("batch", self.step).choices(range(self.num_samples), k=self.batch_size)
         return self._choose(self.num_samples, self.batch_size)
 
     def _point(self) -> Tensor:
@@ -132,6 +138,20 @@ class Estimator(ABC):
     def _assign(self, point: Tensor) -> None:
         for param, part in zip(self.params, point.split(self._sizes), strict=True):
             param.detach().copy_(part.view(param.shape))
+
+
+class Periodic(Estimator):
+    """Takes a full pass every `period` steps: by default, a pass's worth of batches."""
+
+    def __init__(
+        self, params: Iterable[Tensor], num_samples: int, batch_size: int, *, period: int | None = None, **common: Any
+    ) -> None:
+        super().__init__(params, num_samples, batch_size, **common)
+        self.period = max(1, num_samples // batch_size) if period is None else period
+        require_count(period=self.period)
+
+    def _restarts(self) -> bool:
+        return self.step % self.period == 0
 
 
 def _flatten(tensors: Iterable[Tensor]) -> Tensor:

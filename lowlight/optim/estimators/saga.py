@@ -33,6 +33,7 @@ class SAGA(Estimator):
         **common: Any,
     ) -> None:
         super().__init__(params, num_samples, batch_size, **common)
+        require(not self.replacement, "replacement", True, "false for SAGA, which draws whole blocks")
         size = batch_size if block_size is None else block_size
         require_count(block_size=size)
         require(batch_size % size == 0, "block_size", size, f"a divisor of batch_size ({batch_size})")

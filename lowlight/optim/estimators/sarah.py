@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from ..checks import require, require_count
-from .base import BatchLoss, Estimator
+from .base import BatchLoss, Estimator, Periodic
 
 
 class _Recursive(Estimator):
@@ -57,15 +57,5 @@ class SARAH(_Recursive):
         return gap == 0 or (self.max_period is not None and gap % self.max_period == 0)
 
 
-class SPIDER(_Recursive):
-    """Restarts every `period` steps (by default a pass's worth of batches)."""
-
-    def __init__(
-        self, params: Iterable[Tensor], num_samples: int, batch_size: int, *, period: int | None = None, **common: Any
-    ) -> None:
-        super().__init__(params, num_samples, batch_size, **common)
-        self.period = num_samples // batch_size if period is None else period
-        require_count(period=self.period)
-
-    def _restarts(self) -> bool:
-        return self.step % self.period == 0
+class SPIDER(Periodic, _Recursive):
+    """Restarts every `period` steps."""

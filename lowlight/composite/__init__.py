@@ -1,0 +1,1 @@
+"""Small problems of the form "smooth finite sum + penalty", for trying the optimizers away from images."""

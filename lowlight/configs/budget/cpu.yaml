@@ -1,0 +1,15 @@
+name: cpu
+seeds: [0, 1, 2]
+experiment: cpu
+gradients: 1000  # of fine-tuning, for each row
+validations: 4
+trial_gradients: 200
+crop_to: null    # a side in pixels: only the middle of each picture is used
+max_pairs: null  # of the training pairs
+rates:  # chosen by `lowlight tune`
+  sgd: 0.03
+  sadam: 0.03
+  snadam: 0.03
+  stnadam_saga: 0.03
+  stnadam_sarah: 0.01
+  adam: 3e-4

@@ -1,0 +1,8 @@
+# The rates are the cpu budget's: run `lowlight tune budget=paper` for this schedule's own.
+defaults: [cpu, _self_]
+
+name: paper
+experiment: paper
+gradients: 30000
+validations: 20
+trial_gradients: 3000

@@ -1,0 +1,11 @@
+defaults:
+  - estimator: sgd
+  - _self_
+
+name: mbsga
+_target_: lowlight.optim.EnvelopeSGD
+lr: 0.01
+prox: null
+smoothing: 0.1
+estimator:
+  replacement: true

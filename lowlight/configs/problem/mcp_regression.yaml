@@ -1,0 +1,5 @@
+defaults: [lasso, _self_]
+
+name: mcp_regression
+penalty:
+  _target_: lowlight.optim.prox.MCP

@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - override /problem: lasso
+
+study:
+  _target_: lowlight.composite.theory.try_intervals
+  name: intervals
+
+steps: 2000

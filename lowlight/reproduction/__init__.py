@@ -1,0 +1,1 @@
+"""The paper's tables and figures: planning their cells, running them, and reporting from their records."""

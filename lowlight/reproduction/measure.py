@@ -1,0 +1,64 @@
+"""Scoring and timing one method or network for both tables, and keeping its pictures for the figures."""
+
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from lowlight.data.photo import Photo
+from lowlight.data.writing import write_photo
+from lowlight.evaluation.metrics import score
+from lowlight.evaluation.perceptual import load_lpips
+from lowlight.hardware import keep_freed_memory
+from lowlight.inference.methods import load_method
+from lowlight.inference.tiles import enhance_layers
+from lowlight.reproduction.dataset import Dataset
+from lowlight.reproduction.rows import DENOISERS
+from lowlight.training.settings import Settings
+
+_LAYERS = ("enhanced", "reflectance", "illumination", "adjusted")
+_load_lpips = cache(load_lpips)
+
+
+def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
+    noisy = pixels + np.random.default_rng(seed).normal(0, sigma, pixels.shape)
+    return noisy.round().clip(0, 255).astype(np.uint8)
+
+
+def measure(source: str | Path, settings: Settings, data: Dataset, pictures: Path) -> dict[str, Any]:
+    """`source` is a weights file, a classical method's name, or "input". Scores are in float32 on all hardware."""
+    keep_freed_memory()
+    lpips = _load_lpips(settings["lpips"], "cuda" if torch.cuda.is_available() else "cpu")
+    weights, name = (source, None) if isinstance(source, Path) else (None, source)
+    method = None if name == "input" else load_method(weights, name, "float32")
+
+    def layers(pixels: np.ndarray) -> dict[str, np.ndarray]:
+        return {"enhanced": pixels} if method is None else enhance_layers(method, pixels, _LAYERS)
+
+    def scored(low: np.ndarray, high: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+        started = time.perf_counter()
+        output = layers(low)
+        seconds = time.perf_counter() - started
+        return score(output["enhanced"], high, lpips) | {"seconds": seconds}, output
+
+    def keep(index: int, kind: str, output: dict[str, np.ndarray]) -> None:
+        for layer, pixels in output.items():
+            write_photo(pictures / f"{index}-{kind}-{layer}.png", Photo(pixels))
+
+    layers(data.test[0].load()[0, :64, :64])  # the first call pays for setting up
+    shown = {pair.name: index for index, pair in enumerate(data.showcase.values())}
+    per_image, noisy = {}, {}
+    for pair in data.test:
+        low, high = pair.load()
+        per_image[pair.name], output = scored(low, high)
+        if pair.name in shown:
+            keep(shown[pair.name], "low", output)
+            if pictures.name in ("input", "stnadam_sarah"):
+                keep(shown[pair.name], "high", layers(high))
+            if pictures.name in ("input", *DENOISERS):
+                noisy[pair.name], output = scored(add_noise(low, **settings["noise"]), high)
+                keep(shown[pair.name], "noisy", {"enhanced": output["enhanced"]})
+    return {"per_image": per_image, "noisy": noisy}
