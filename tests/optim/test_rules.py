@@ -11,7 +11,7 @@ import pytest
 import torch
 from helpers import REPOSITORY, needs_cuda
 
-from lowlight.optim import Adan, PaperIntervals, ProxSGD, SAdam, SNAdam, STNAdam, prox
+from lowlight.optim import Adan, EnvelopeSGD, PaperIntervals, ProxSGD, SAdam, SNAdam, STNAdam, prox
 
 RULES = {
     "stnadam": STNAdam,
@@ -20,6 +20,7 @@ RULES = {
     "snadam": SNAdam,
     "sgd": ProxSGD,
     "adan": Adan,
+    "envelope": partial(EnvelopeSGD, prox=prox.LogSum(1e-3)),
 } | {
     f"stnadam_{type(penalty).__name__}": partial(STNAdam, prox=penalty)
     for penalty in (

@@ -1,0 +1,90 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import picture
+
+from lowlight.data.crops import Crops
+from lowlight.data.images import thumbnail, to_tensor
+from lowlight.data.store import Store
+from lowlight.data.variations import Variations
+from lowlight.inference import tiles
+from lowlight.inference.methods import Network
+from lowlight.losses import MatchedLoss
+from lowlight.models import RetinexPlus, load_model
+
+
+@pytest.fixture
+def model():
+    """With no weight at its start of 0."""
+    model = RetinexPlus(8)
+    for param in model.parameters():
+        param.data += 0.05 * torch.randn_like(param)
+    return model
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 47), (48, 100)])
+def test_a_thumbnail_holds_exact_means(size):
+    image = torch.rand(2, 3, *size, dtype=torch.float64)
+    enlarged = image.repeat_interleave(32, 2).repeat_interleave(32, 3)
+    assert torch.allclose(thumbnail(image), F.avg_pool2d(enlarged, size))
+
+
+def test_a_crop_with_its_pictures_survey_is_the_pictures_crop(model):
+    image = to_tensor(picture(0, 136, 160) // 6)
+    image[..., :40] *= 4
+    whole, crop = model(image).enhanced[..., 104:], image[..., 56:]
+    assert torch.allclose(model(crop, model.survey(thumbnail(image))).enhanced[..., 48:], whole, atol=1e-4)
+    assert not torch.allclose(model(crop).enhanced[..., 48:], whole, atol=1e-2)
+
+
+def test_the_layers_multiply_back(model):
+    image = to_tensor(picture(0) // 6)
+    reflectance, illumination = model.decompose(image)
+    assert torch.allclose(reflectance * illumination, image)
+    layers = model(image)
+    assert torch.allclose(layers.reflectance * layers.adjusted, layers.enhanced, atol=1e-6)
+
+
+def test_black_stays_black_whatever_the_weights(model):
+    pixels = picture(0, 48, 160) // 6
+    pixels[:, 60:] = 0
+    assert not tiles.enhance_pixels(Network(model), pixels)[:, 110:].any()
+
+
+@pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
+def test_flat_pictures_give_finite_gradients(model, level):
+    image = torch.full((1, 3, 32, 32), level)
+    sum(MatchedLoss(dict.fromkeys(MatchedLoss.TERMS, 1.0))(model, image, image).values()).backward()
+    assert all(param.grad.isfinite().all() for param in model.parameters())
+
+
+def test_the_detail_term_ignores_exposure(model):
+    low = to_tensor(picture(0) // 6)
+    loss, output = MatchedLoss(dict.fromkeys(MatchedLoss.TERMS, 0) | {"detail": 1}), model(low).enhanced.detach()
+    assert loss(model, low, 1.5 * output)["detail"] < 0.01 < loss(model, low, output.flip(3))["detail"]
+
+
+@pytest.mark.parametrize("kind", ["well_lit", "dimmed", "backlit", "compressed"])
+def test_a_varied_input_agrees_with_its_thumbnail(kind):
+    pair = to_tensor(np.stack([picture(0, 32, 32) // 4, picture(0, 32, 32)]))
+    low, small = Variations(**{kind: 1}).apply(pair, pair, random.Random(0))
+    assert not torch.equal(low, pair[0])
+    assert torch.equal(low, pair[1]) == (kind == "well_lit")
+    assert (low - small).abs().mean() < 0.02
+
+
+def test_variations_are_a_function_of_the_step():
+    pair = Store(1).add("pair", np.stack([picture(0) // 4, picture(0)]))
+    crops = Crops([pair], 32, 0, variations=Variations(well_lit=0.3, backlit=0.3))
+    batches = [crops.batch_in_context([0], step) for step in range(100)]
+    assert all(map(torch.equal, batches[7], crops.batch_in_context([0], 7)))
+    assert sum(torch.equal(low, high) for low, high, _ in batches) == pytest.approx(30, abs=12)
+
+
+def test_it_trains_on_the_papers_loss_with_the_papers_optimizer(run):
+    folder = run("model=retinex_plus", "optimizer=stnadam_sarah", "+data.variations={well_lit:0.2}")
+    assert [path.name for path in (folder / "stages").iterdir()] == ["finetune.safetensors"]
+    assert load_model(folder / "model.safetensors").meter.dark.weight.any()
