@@ -42,8 +42,8 @@ class Crops:
             self.variations.apply(crops, self._thumbnail(index), self._rng("variation", index, step))
             for crops, index in zip(torch.stack([low, high], dim=1), indices, strict=True)
         ]
-        low, thumbnails = (torch.stack(images).to(device) for images in zip(*varied, strict=True))
-        return low, high.to(device), thumbnails
+        low, high, thumbnails = (torch.stack(images).to(device) for images in zip(*varied, strict=True))
+        return low, high, thumbnails
 
     def _thumbnail(self, index: int) -> Tensor:
         if index not in self._thumbnails:

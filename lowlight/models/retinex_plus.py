@@ -26,7 +26,8 @@ class Exposure(NamedTuple):
 
     level: Tensor  # the picture's mean
     darkness: Tensor  # from 0, well lit, to 1
-    gain: Tensor  # log of the gain at the mean level
+    gain: Tensor  # log of the gain at the mean level: never below 0
+    strength: Tensor  # of all other changes: 0 without a gain, so that a well-lit picture comes back as it is
     slope: Tensor  # of the log gain against the log illumination: below 0 lifts the shadows
     balance: Tensor  # log of each channel's gain
 
@@ -44,13 +45,15 @@ class Meter(nn.Module):
         level = level.clamp(_FLOOR, 1 - _FLOOR)
         stops = (level / _DUSK).log()
         odds, lit = self.lit(torch.cat([stops, readings], dim=1)).split([1, 2], dim=1)
-        dark = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1))
-        dark = dark - F.pad(level.log() - (1 - level).log(), (0, 4))  # the gain that takes the mean to one half
+        target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).tanh().split([1, 1, 3], 1)
+        gain = 1.2 * target - (level / (1 - level)).log()  # which takes the mean level to sigmoid(1.2 target)
         darkness = torch.sigmoid(odds - 6 * stops)
+        gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
         # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.
-        content = contrast**4 / (contrast**4 + _FLOOR**4)
-        gain, slope, balance = (content * torch.lerp(F.pad(lit, (0, 3)), dark, darkness)).split([1, 1, 3], dim=1)
-        parts = level, content * darkness, gain, slope.tanh() / 2, (balance - balance.mean(1, keepdim=True)) / 4
+        gain = F.softplus(gain, beta=10) * contrast**4 / (contrast**4 + _FLOOR**4)
+        strength = (2 * gain).tanh()
+        balance = strength * darkness * (balance - balance.mean(1, keepdim=True)) / 4
+        parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance
         return Exposure(*(part[..., None, None] for part in parts))
 
 
@@ -129,5 +132,5 @@ class RetinexPlus(RetinexModel):
         adjusted = gain * illumination / (1 + (gain - 1) * illumination)
         relit = noisy * adjusted * exposure.balance.exp()
         with self.autocast(image):
-            enhanced = relit + self.denoiser(relit, exposure)
+            enhanced = relit + exposure.strength * self.denoiser(relit, exposure)
         return Layers(enhanced / adjusted, illumination, adjusted, enhanced)

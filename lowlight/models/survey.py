@@ -35,13 +35,13 @@ def survey(image: Tensor) -> Tensor:
     zones = (zones / zones.sum(1, keepdim=True)).T
     edges = torch.cat([stops.diff(dim=1).flatten(1), stops.diff(dim=2).flatten(1)], dim=1).abs()
 
+    colours = [_log(relative.mean((2, 3))), chroma.mean((2, 3)), chroma.abs().mean((1, 2, 3))[:, None] * 2 - 0.3]
+
     readings = [
         *(2 * _share_above(_log(channel), -2, 1.5, 8, 0.2) for channel in (gray, relative.amax(1), relative.amin(1))),
         (stops - stops.mean((1, 2), keepdim=True)).flatten(1) @ zones,
         _log(gray.flatten(1) @ zones),
-        _log(relative.mean((2, 3))),
-        chroma.mean((2, 3)),
-        chroma.abs().mean((1, 2, 3))[:, None] * 2 - 0.3,
+        (3 * torch.cat(colours, dim=1)).tanh() / 3,  # street lamps are far outside the colours of any training set
         edges.mean(1, keepdim=True) * 2 - 0.4,
         stops.mean((1, 2))[:, None] + 0.2,
     ]
