@@ -30,6 +30,9 @@ def main() -> None:
             output = enhance(low)
             seconds.append(time.perf_counter() - started)
             per_image[pair.name] = score(output, high)
+            brightness = output.mean() / high.mean()
+            matched = (output / brightness).round().clip(0, 255).astype(output.dtype)  # a diagnosis, not a result
+            per_image[pair.name] |= {"brightness": brightness, "psnr_brightness_matched": score(matched, high)["psnr"]}
         results[name] = means(per_image) | {"median_seconds": median(seconds)}
     print(json.dumps(results, indent=2))
 

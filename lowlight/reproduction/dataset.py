@@ -45,13 +45,19 @@ def _write_reduced(listing: Listing, root: Path, side: int | None, count: int | 
     for part, pair in tqdm(pairs, "cropping", leave=False, unit="pair", disable=None):
         paths = [root / part / kind / f"{pair.name}.png" for kind in ("low", "high")]
         if not all(path.exists() for path in paths):
-            for path, pixels in zip(paths, pair.load(), strict=True):
-                write_photo(path, Photo(middle(pixels, side or max(pixels.shape))))
+            pictures = pair.load()
+            square = busiest_square(pictures[1], side or max(pictures.shape))
+            for path, pixels in zip(paths, pictures, strict=True):
+                write_photo(path, Photo(pixels[square]))
 
 
-def middle(pixels: np.ndarray, side: int) -> np.ndarray:
-    top, left = (max(0, (length - side) // 2) for length in pixels.shape[:2])
-    return pixels[top : top + side, left : left + side]
+def busiest_square(pixels: np.ndarray, side: int) -> tuple[slice, slice]:
+    """Where a picture has the most edges, among squares half a side apart."""
+    edges = np.hypot(*np.gradient(pixels.mean(2)))
+    spans = [
+        [slice(at, at + side) for at in range(0, max(0, length - side) + 1, -(-side // 2))] for length in edges.shape
+    ]
+    return max(itertools.product(spans[0], spans[1]), key=lambda square: edges[square].sum())
 
 
 def _showcase(wanted: dict[str, str], test: list[Pair]) -> dict[str, Pair]:

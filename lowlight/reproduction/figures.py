@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from lowlight.data.reading import read_rgb
 from lowlight.evaluation.figures import as_png
-from lowlight.reproduction.dataset import middle
+from lowlight.reproduction.dataset import busiest_square
 from lowlight.reproduction.records import Rows
 from lowlight.reproduction.rows import DENOISERS, LABELS
 
@@ -35,8 +35,8 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
         path = folder / ("methods" if seed is None else f"seed{seed}") / row / f"{index}-{kind}-{layer}.png"
         return read_rgb(path) if path.exists() else None
 
-    def close_up(pixels: np.ndarray | None) -> np.ndarray | None:
-        return None if pixels is None else middle(pixels, _CLOSE_UP)
+    def close_up(pixels: np.ndarray | None, reference: np.ndarray | None) -> np.ndarray | None:
+        return pixels if pixels is None or reference is None else pixels[busiest_square(reference, _CLOSE_UP)]
 
     side_by_side: list[Panel] = []
     close_ups: list[Panel] = []
@@ -46,8 +46,10 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
         side_by_side += [*((label, load(row, index)) for row, label in LABELS.items()), ("Reference", reference)]
         for kind, note in (("low", ""), ("noisy", ", added noise")):
             denoisers = {"input": "Input"} | DENOISERS
-            close_ups += [(label + note, close_up(load(row, index, kind))) for row, label in denoisers.items()]
-            close_ups.append(("Reference", close_up(reference)))
+            close_ups += [
+                (label + note, close_up(load(row, index, kind), reference)) for row, label in denoisers.items()
+            ]
+            close_ups.append(("Reference", close_up(reference, reference)))
         for layer, symbol, kind in (("reflectance", "R", "low"), ("illumination", "L", "high")):
             layers += [
                 ("Input" if kind == "low" else "Reference", load("input", index, kind)),
@@ -63,7 +65,7 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
     both = " and ".join(showcase)
     for name, caption, panels, columns in (
         ("figure2", f"Figure 2: every method on {both}.", side_by_side, 7),
-        ("figure3", f"Figure 3: denoising, in the middle of {both}.", close_ups, 6),
+        ("figure3", f"Figure 3: denoising, in close-ups of {both}.", close_ups, 6),
         ("figure6", "Figure 6: reflectance (R) and illumination (L), against LIME's.", layers, 4),
         ("figure7", f"Figure 7: layers by optimizer, on {showcase[0]}.", by_optimizer, 5),
     ):

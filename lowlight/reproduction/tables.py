@@ -173,7 +173,7 @@ def _about(rows: Rows, protocol: Record) -> list[str]:
     }
     limits = []
     if budget["crop_to"]:
-        limits.append(f"Every picture is cropped to its middle {budget['crop_to']} pixels square")
+        limits.append(f"Every picture is cropped to a square of {budget['crop_to']} pixels")
     if budget["max_pairs"]:
         limits.append(f"At most {budget['max_pairs']} training pairs are used")
     return [

@@ -8,6 +8,7 @@ from helpers import picture, save
 
 from lowlight.cli import main
 from lowlight.configs import METHODS
+from lowlight.data import images
 from lowlight.data.images import to_pixels, to_tensor
 from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
@@ -49,7 +50,7 @@ def test_sixteen_bits_give_the_same_picture_with_more_levels(method):
 
 @pytest.mark.parametrize("method", ["untrained", None, *(name for name in METHODS if name != "lr3m")])
 def test_tiles_match_the_whole_picture(method, monkeypatch):
-    monkeypatch.setattr(tiles, "OVERVIEW_PIXELS", 5000)
+    monkeypatch.setattr(images, "OVERVIEW_PIXELS", 5000)
     method = Network(RetinexNet(8, 16)) if method == "untrained" else load_method(None, method, "float32")
     pixels = picture(0, 125, 251) // 6
     tiled, whole = (tiles.enhance_layers(method, pixels, ["enhanced"], tile=size)["enhanced"] for size in (72, 624))
@@ -60,7 +61,7 @@ def test_tiles_match_the_whole_picture(method, monkeypatch):
 def test_a_reduced_overview_gives_the_same_exposure(method, monkeypatch):
     pixels = picture(0, 200, 301) // 6
     whole = Enhancer(method=method)(pixels)
-    monkeypatch.setattr(tiles, "OVERVIEW_PIXELS", 20_000)
+    monkeypatch.setattr(images, "OVERVIEW_PIXELS", 20_000)
     assert Enhancer(method=method)(pixels).mean() == pytest.approx(whole.mean(), rel=0.05)
 
 

@@ -45,7 +45,7 @@ def table(path):
 def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root, tmp_path):
     out = command("reproduce", "only=[methods/*,seed0/sadam]")
     assert list(table(out / "table2.csv")) == ["Input", "DeHz", "Retinex-Net", "SAdam"]
-    assert "cropped to its middle 40 pixels" in (out / "table2.md").read_text("utf-8")
+    assert "cropped to a square of 40 pixels" in (out / "table2.md").read_text("utf-8")
     first = contents(out, "records/*/*")
     assert not any(str(tmp_path.parent).encode() in record for record in first.values())
 

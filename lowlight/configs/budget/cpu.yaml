@@ -4,7 +4,7 @@ experiment: cpu
 gradients: 1000  # of fine-tuning, for each row
 validations: 4
 trial_gradients: 200
-crop_to: null    # a side in pixels: only the middle of each picture is used
+crop_to: null    # a side in pixels: only the most detailed such square of each pair is used
 max_pairs: null  # of the training pairs
 rates:  # chosen by `lowlight tune`
   sgd: 0.03
