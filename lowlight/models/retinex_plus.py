@@ -12,7 +12,7 @@ from lowlight.models.layers import Layers, RetinexModel
 from lowlight.optim.checks import require_count
 
 _FLOOR = 1e-3  # a quarter of a gray level
-_DUSK = 0.18  # the mean level at which an untrained meter is half sure that a picture is dark
+_DUSK = 0.19  # the mean level at which an untrained meter is half sure that a picture is dark
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
@@ -44,15 +44,15 @@ class Meter(nn.Module):
         level, contrast, readings = survey.flatten(1).split([1, 1, light_meter.READINGS], dim=1)
         level = level.clamp(_FLOOR, 1 - _FLOOR)
         stops = (level / _DUSK).log()
-        odds, lit = self.lit(torch.cat([stops, readings], dim=1)).split([1, 2], dim=1)
-        target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).tanh().split([1, 1, 3], 1)
-        gain = 1.2 * target - (level / (1 - level)).log()  # which takes the mean level to sigmoid(1.2 target)
-        darkness = torch.sigmoid(odds - 6 * stops)
+        odds, lit = (2.5 * self.lit(torch.cat([stops, readings], dim=1)).div(2.5).tanh()).split([1, 2], dim=1)
+        target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).split([1, 1, 3], dim=1)
+        gain = 1.2 * (3 * target).tanh() - (level / (1 - level)).log()  # takes the mean level to between 0.23 and 0.77
+        darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark pictures
         gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
         # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.
         gain = F.softplus(gain, beta=10) * contrast**4 / (contrast**4 + _FLOOR**4)
         strength = (2 * gain).tanh()
-        balance = strength * darkness * (balance - balance.mean(1, keepdim=True)) / 4
+        balance = strength * darkness * (balance - balance.mean(1, keepdim=True)).tanh() / 4
         parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance
         return Exposure(*(part[..., None, None] for part in parts))
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 
 import numpy as np
@@ -142,3 +143,12 @@ def test_added_noise_has_its_level_and_seed():
     assert add_noise(gray, 5, 0).std() == pytest.approx(5, abs=0.1)
     assert np.array_equal(add_noise(gray, 5, 0), add_noise(gray, 5, 0))
     assert add_noise(0 * gray, 5, 0).max() < 40  # clipped, and not wrapped around
+
+
+@pytest.mark.skipif(not os.environ.get("LOWLIGHT_THOROUGH"), reason="starts four processes")
+@pytest.mark.parametrize("spread", [["jobs=2"], ["+slurm.cluster=local", "+slurm.timeout_min=10"]])
+def test_spreading_the_cells_changes_no_score(command, tmp_path, spread):
+    alone = table(command("reproduce", "methods=[dehz]") / "table2.csv")
+    command("reproduce", "methods=[dehz]", f"run_dir={tmp_path / 'spread'}", *spread)
+    spread = table(tmp_path / "spread/table2.csv")
+    assert {row: line["psnr"] for row, line in spread.items()} == {row: line["psnr"] for row, line in alone.items()}
