@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_parser("train", help="train a model, as in: lowlight train optimizer=stnadam_sarah")
 
-    weights_help = "a model.safetensors (default: the shipped Retinex-Net)"
+    weights_help = "a model.safetensors, or shipped weights: retinex_plus (the default) or retinex_net"
     enhance = commands.add_parser("enhance", help="brighten photos")
     enhance.add_argument("inputs", metavar="FILE_OR_DIR", type=Path, nargs="+")
     enhance.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)

@@ -11,6 +11,7 @@ REDUCED = {
     "saga": SAGA,
     "saga_per_sample": partial(SAGA, block_size=1),
     "sarah": partial(SARAH, p=0.2, max_period=6),
+    "sarah_guarded": partial(SARAH, p=0.2, max_ratio=1.5),
     "svrg": SVRG,
     "spider": SPIDER,
 }

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from lowlight.errors import LowlightError
 from lowlight.files import write_atomically
-from lowlight.inference.methods import SHIPPED_WEIGHTS
+from lowlight.inference.methods import find_weights
 from lowlight.models import RetinexModel, load_model
 
 
@@ -24,7 +24,7 @@ class _ImageToImage(nn.Module):
 
 def export_onnx(weights: Path | None, output: Path, overwrite: bool = False) -> None:
     """One file, denoiser included: "image" (1, 3, height, width) in [0, 1] to "enhanced", at any height and width."""
-    weights = weights or SHIPPED_WEIGHTS
+    weights = find_weights(weights)
     network = _ImageToImage(load_model(weights)).eval()
     if output.exists() and output.samefile(weights):
         raise LowlightError(f"{output} is the weights file, and would be overwritten")

@@ -14,7 +14,7 @@ from lowlight.errors import LowlightError
 from lowlight.hardware import uses_bfloat16
 from lowlight.models import Layers, RetinexModel, load_model
 
-SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights" / "retinex_net.safetensors"
+_SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "weights").glob("*.safetensors")}
 
 
 class Method(Protocol):
@@ -46,10 +46,17 @@ class Network:
         return next(self.model.parameters()).device
 
 
+def find_weights(weights: str | Path | None) -> Path:
+    """A file, or else the name of shipped weights."""
+    if weights is None:
+        return _SHIPPED["retinex_plus"]
+    return Path(weights) if Path(weights).is_file() else _SHIPPED.get(str(weights), Path(weights))
+
+
 def load_method(weights: str | Path | None, name: str | None, precision: str) -> Method:
     if name is None:
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        model = load_model(weights or SHIPPED_WEIGHTS).to(device)
+        model = load_model(find_weights(weights)).to(device)
         model.mixed_precision = uses_bfloat16(precision, device)
         return Network(model)
     if weights is not None:

@@ -50,7 +50,8 @@ class Meter(nn.Module):
         darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark pictures
         gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
         # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.
-        gain = F.softplus(gain, beta=10) * contrast**4 / (contrast**4 + _FLOOR**4)
+        content = (contrast / _FLOOR) ** 4  # in this order, since ONNX's optimizer drops the addition of a tiny number
+        gain = F.softplus(gain, beta=10) * content / (content + 1)
         strength = (2 * gain).tanh()
         balance = strength * darkness * (balance - balance.mean(1, keepdim=True)).tanh() / 4
         parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance

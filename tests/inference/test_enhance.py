@@ -3,6 +3,7 @@ import os
 import numpy as np
 import onnxruntime
 import pytest
+import skimage
 import torch
 from helpers import picture, save
 
@@ -12,9 +13,10 @@ from lowlight.data import images
 from lowlight.data.images import to_pixels, to_tensor
 from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
+from lowlight.evaluation.metrics import score
 from lowlight.inference import Enhancer, tiles
-from lowlight.inference.methods import Network, load_method
-from lowlight.models import RetinexNet, save_model
+from lowlight.inference.methods import Network, find_weights, load_method
+from lowlight.models import RetinexNet, load_model, save_model
 
 DARK = picture(0) // 8
 every_method = pytest.mark.parametrize("method", [None, *METHODS])
@@ -36,8 +38,23 @@ def test_it_brightens_and_takes_any_size_and_level(method):
     assert enhancer(DARK).mean() > 2 * DARK.mean()
     for size in [(1, 1), (1, 9), (5, 2), (15, 17)]:
         assert enhancer(DARK[: size[0], : size[1]]).shape == (*size, 3)
-    assert enhancer(np.zeros_like(DARK)).mean() < (1 if method else 50)  # the network lifts black: see its card
+    assert enhancer(np.zeros_like(DARK)).mean() < 1
     assert enhancer(np.full_like(DARK, 255)).mean() > 200
+
+
+def test_the_shipped_retinex_net_goes_by_its_name():
+    assert 2 * DARK.mean() < Enhancer("retinex_net")(DARK).mean() != Enhancer()(DARK).mean()
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
+def test_a_well_lit_photo_comes_back_nearly_unchanged(name):
+    photo = getattr(skimage.data, name)()[::2, ::2]
+    assert score(Enhancer()(photo), photo)["psnr"] > 28
+
+
+def test_a_sensors_tint_is_not_brought_out_of_a_black_frame():
+    frame = np.random.default_rng(0).poisson((0.5, 0.2, 1.5), (200, 300, 3)).astype(np.uint8)
+    assert np.abs(Enhancer()(frame).astype(int) - frame).max() <= 1
 
 
 @every_method
@@ -57,7 +74,7 @@ def test_tiles_match_the_whole_picture(method, monkeypatch):
     assert np.abs(tiled.astype(int) - whole).max() <= 1
 
 
-@pytest.mark.parametrize("method", ["lime", "npe"])
+@pytest.mark.parametrize("method", [None, "lime", "npe"])
 def test_a_reduced_overview_gives_the_same_exposure(method, monkeypatch):
     pixels = picture(0, 200, 301) // 6
     whole = Enhancer(method=method)(pixels)
@@ -130,15 +147,16 @@ def test_other_arrays_are_refused():
         Enhancer(method="dehz")(DARK / 255)
 
 
-def test_onnx_runtime_gives_the_same_picture(tmp_path):
-    model = RetinexNet(8)
+@pytest.mark.parametrize("shipped", [False, True])
+def test_onnx_runtime_gives_the_same_picture(tmp_path, shipped):
+    model = load_model(find_weights(None)) if shipped else RetinexNet(8)
     save_model(model, tmp_path / "w.safetensors")
     command = ["export", "--weights", str(tmp_path / "w.safetensors"), "-o", str(tmp_path / "model.onnx")]
     main(command)
     assert b"retinex_net.py" not in (tmp_path / "model.onnx").read_bytes()
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for size in [(1, 1), (3, 5), (37, 51), (101, 15), (64, 96)]:
-        pixels = picture(1, *size)
+        pixels = picture(1, *size) // 4
         [output] = session.run(None, {"image": to_tensor(pixels).contiguous().numpy()})
         assert (
             np.abs(to_pixels(torch.tensor(output)).astype(int) - tiles.enhance_pixels(Network(model), pixels)).max()

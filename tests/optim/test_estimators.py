@@ -80,6 +80,20 @@ def test_restarts_come_on_time(make, settings):
     assert [step for step, error in enumerate(errors) if error < 1e-12] == [0, 4, 8]
 
 
+@pytest.mark.parametrize(("make", "settings"), [(SARAH, {"p": 1e-9}), (SPIDER, {"period": 100})])
+@pytest.mark.parametrize("max_ratio", [None, 3])
+def test_an_estimate_left_far_too_long_is_replaced(make, settings, max_ratio):
+    problem = LeastSquares(10)
+    estimator = make(problem.params, 10, 2, max_ratio=max_ratio, **settings)
+    optimizer = torch.optim.SGD(problem.params, lr=0.01)
+    problem.params[0].data += 1000  # where gradients are steep
+    walk(problem, estimator, optimizer, 1)
+    problem.params[0].data.zero_()
+    [error] = walk(problem, estimator, optimizer, 1)
+    assert error > 100 if max_ratio is None else error < 1e-12
+    assert estimator.gradients == (7 if max_ratio is None else 12)
+
+
 @pytest.mark.parametrize("make", ESTIMATORS.values(), ids=ESTIMATORS)
 def test_it_counts_its_work_and_resumes_exactly(make):
     problem = LeastSquares(11)
@@ -102,7 +116,7 @@ def test_it_counts_its_work_and_resumes_exactly(make):
 def test_three_ranks_share_the_work_and_take_one_ranks_steps(tmp_path):
     torch.multiprocessing.spawn(solve_on_rank, (3, tmp_path), 3)  # more ranks than a batch has samples
     results, reductions = zip(*(torch.load(tmp_path / f"{rank}.pt") for rank in range(3)), strict=True)
-    assert set(reductions) == {20 * len(ESTIMATORS)}
+    assert set(reductions) == {20 * len(ESTIMATORS) + 2}  # one a step, and one for each restart that max_ratio calls
     for name, (x, work) in solve_with_each().items():
         torch.testing.assert_close(results[0][name][0], x, rtol=0, atol=1e-12)
         assert all(torch.equal(result[name][0], results[0][name][0]) for result in results)

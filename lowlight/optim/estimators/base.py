@@ -102,10 +102,14 @@ class Estimator(ABC):
 
     def _batch_difference(self, loss: BatchLoss, other: Tensor) -> Tensor:
         """One batch's gradient here, less the same batch's at `other`."""
+        return self._sum_over_ranks(self._batch_shares(loss, other)[1])
+
+    def _batch_shares(self, loss: BatchLoss, other: Tensor) -> tuple[Tensor, Tensor]:
+        """This rank's parts of one batch's gradient here, and of that less the same batch's at `other`."""
         batch = self._batch()
         here = self._share(loss, batch)
         with self._moved_to(other):
-            return self._sum_over_ranks(here - self._share(loss, batch))
+            return here, here - self._share(loss, batch)
 
     def _share(self, loss: BatchLoss, indices: Sequence[int]) -> Tensor:
         """This rank's part of the mean gradient over `indices`. The ranks' parts add up to it."""

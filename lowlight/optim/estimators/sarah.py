@@ -4,14 +4,34 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from ..checks import require, require_count
+from ..checks import require, require_above, require_count
 from .base import BatchLoss, Estimator, Periodic
 
 
 class _Recursive(Estimator):
-    """v_k = v_{k-1} + grad_B(x_k) - grad_B(x_{k-1}), for two gradients; or at a restart the full gradient."""
+    """v_k = v_{k-1} + grad_B(x_k) - grad_B(x_{k-1}), for two gradients; or at a restart the full gradient.
+
+    After a sharp bend in f, v can be left far too long, and it stays so until the next restart. A true gradient is on
+    average no longer than a batch's, so `max_ratio` restarts at once when v is that many times as long as
+    grad_B(x_k). That check waits for the device.
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        num_samples: int,
+        batch_size: int,
+        *,
+        max_ratio: float | None = None,
+        **common: Any,
+    ) -> None:
+        super().__init__(params, num_samples, batch_size, **common)
+        if max_ratio is not None:
+            require_above(1, max_ratio=max_ratio)
+        self.max_ratio = max_ratio
 
     @abstractmethod
     def _restarts(self) -> bool: ...
@@ -19,8 +39,13 @@ class _Recursive(Estimator):
     def _estimate(self, loss: BatchLoss) -> Tensor:
         if self._restarts():
             estimate = self._full_gradient(loss)
-        else:
+        elif self.max_ratio is None:
             estimate = self.memory["estimate"] + self._batch_difference(loss, self.memory["previous"])
+        else:
+            plain, difference = self._sum_over_ranks(torch.stack(self._batch_shares(loss, self.memory["previous"])))
+            estimate = self.memory["estimate"] + difference
+            if estimate.norm() > self.max_ratio * plain.norm():
+                estimate = self._full_gradient(loss)
         self.memory = {"estimate": estimate, "previous": self._point()}
         return estimate
 

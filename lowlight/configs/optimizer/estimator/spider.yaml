@@ -1,2 +1,3 @@
 _target_: lowlight.optim.SPIDER
 period: 20
+max_ratio: 3  # also restart when the estimate is this many times as long as the batch's own gradient
