@@ -6,7 +6,7 @@ validations: 4
 trial_gradients: 200
 crop_to: null    # a side in pixels: only the most detailed such square of each pair is used
 max_pairs: null  # of the training pairs
-rates:  # chosen by `lowlight tune`
+rates:  # starting points: `lowlight tune` has not been run on them yet
   sgd: 0.03
   sadam: 0.03
   snadam: 0.03
