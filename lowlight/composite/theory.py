@@ -112,16 +112,14 @@ def run(problem: Problem, lr: float, sarah: bool, steps: int, seed: int) -> dict
 
 
 def linear_rate(errors: np.ndarray) -> dict[str, Any]:
-    """A line through the log errors, until they reach rounding for good.
+    """A line through the later half of the log errors, up to where they reach rounding for good.
 
-    They count as linear if it explains 90% of their variance, and they fall at least a thousandfold.
+    They count as linear if it explains 90% of their variance, and falls at least a thousandfold.
     """
     above = np.flatnonzero(errors > _ROUNDING * errors[0])
-    fitted = errors[: max(3, above[-1] + 1 if len(above) else 0)].clip(1e-300)
-    fit = linregress(np.arange(len(fitted)), np.log(fitted))
+    end = max(6, above[-1] + 1 if len(above) else 0)
+    tail = np.log(errors[end // 2 : end].clip(1e-300))
+    fit = linregress(np.arange(len(tail)), tail)
     explained = float(np.nan_to_num(fit.rvalue)) ** 2
-    return {
-        "rate": math.exp(fit.slope),
-        "r_squared": explained,
-        "linear": bool(explained >= 0.9 and errors[-1] < 1e-3 * errors[0]),
-    }
+    linear = explained >= 0.9 and fit.slope * len(tail) <= math.log(1e-3)
+    return {"rate": math.exp(fit.slope), "r_squared": explained, "linear": bool(linear)}

@@ -6,4 +6,4 @@ study:
   _target_: lowlight.composite.theory.try_intervals
   name: intervals
 
-steps: 2000
+steps: 3000
