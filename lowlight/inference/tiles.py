@@ -12,15 +12,17 @@ from lowlight.data.images import overview, to_pixels, to_tensor
 from lowlight.inference.methods import Method
 
 # Multiples of 24, so that every tile lies on the grids of Enhance-Net's halvings (8) and of LR3M's patches (6).
-TILE, MARGIN = 624, 48
+TILE, MARGIN = 384, 48
+UNTILED_PIXELS = 624**2  # up to this, one piece takes little memory and saves the margins
 
 
 @torch.no_grad()
 def enhance_layers(
-    method: Method, pixels: np.ndarray, layers: Sequence[str], brightness: float = 1.0, tile: int = TILE
+    method: Method, pixels: np.ndarray, layers: Sequence[str], brightness: float = 1.0, tile: int | None = None
 ) -> dict[str, np.ndarray]:
     """The named `Layers` of (h, w, 3) pixels, each with their size and type."""
     height, width = pixels.shape[:2]
+    tile = tile or (max(height, width) if height * width <= UNTILED_PIXELS else TILE)
     reduced, factor = overview(pixels)
     survey = method.survey(reduced)
     results = {name: np.empty(pixels.shape, pixels.dtype) for name in layers}

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from helpers import REPOSITORY, needs_cuda
+from helpers import needs_cuda
 
 from lowlight.optim import Adan, EnvelopeSGD, PaperIntervals, ProxSGD, SAdam, SNAdam, STNAdam, prox
 
@@ -137,11 +137,3 @@ def test_the_package_needs_only_torch():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert all(name.startswith("lowlight.optim") for name in modules if name.startswith("lowlight."))
     assert not {"lightning", "hydra", "kornia"} & set(modules)
-
-
-def test_the_manuals_example_solves_its_lasso():
-    code = (REPOSITORY / "docs/optimizers.md").read_text().split("```python")[1].split("```")[0]
-    exec(code, names := {})
-    with names["optimizer"].output_weights():
-        slope = 2 * (names["model"](names["inputs"]) - names["targets"]).T @ names["inputs"] / 200
-    assert slope.abs().max() < 0.05

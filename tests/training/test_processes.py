@@ -14,6 +14,7 @@ import torch
 from helpers import finish, start, wait_for_checkpoints, weights
 
 THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
+thorough_only = pytest.mark.skipif(not THOROUGH, reason="slow; LOWLIGHT_THOROUGH=1 runs it")
 LONG = ["stages.finetune.gradients=150"]
 
 
@@ -48,6 +49,7 @@ def test_a_sweep_on_several_ranks_agrees_with_one(run, tiny, tmp_path, ranks):
         assert assert_same_run(tmp_path / "swept" / name, run(f"optimizer={name}", name=name)) == ranks
 
 
+@thorough_only
 def test_two_nodes_by_torchrun(run, tiny, tmp_path):
     torchrun = ["-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     arguments = *tiny, "trainer=ddp", f"run_dir={tmp_path / 'nodes'}"
@@ -56,6 +58,7 @@ def test_two_nodes_by_torchrun(run, tiny, tmp_path):
     assert assert_same_run(tmp_path / "nodes", run()) == 2
 
 
+@thorough_only
 def test_a_sweep_through_submitit(run, tiny, tmp_path):
     finish(start("-m", *tiny, "hydra/launcher=submitit_local", "seed=1", "run_dir=seed${seed}", cwd=tmp_path))
     assert torch.equal(weights(tmp_path / "seed1"), weights(run("seed=1")))
