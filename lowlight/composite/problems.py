@@ -117,9 +117,7 @@ def regression(
         require(nonzero <= features, "nonzero", nonzero, f"at most the {features} features")
         require_at_least(0, noise=noise)
         rng = np.random.default_rng(seed)
-        inputs, truth = (
-            rng.normal(size=(samples, features)),
-            rng.uniform(0.5, 1.5, nonzero) * rng.choice([-1, 1], nonzero),
-        )
+        inputs = rng.normal(size=(samples, features))
+        truth = rng.uniform(0.5, 1.5, nonzero) * rng.choice([-1, 1], nonzero)
         targets = inputs[:, :nonzero] @ truth + rng.normal(0, noise, samples)
     return Problem(torch.from_numpy(inputs), torch.from_numpy(targets), half_square, 1, penalty)

@@ -73,9 +73,7 @@ class VRSGA(_Smoothed):
         super().__init__(problem, budget, seed)
         require_at_least(0, alpha=alpha, theta=theta)
         period = _ceil_power(len(problem), alpha)
-        cost = (
-            len(problem) + 2 * (period - 1) * period**2
-        )  # a round's first step is at the snapshot, and needs no batch
+        cost = len(problem) + 2 * (period - 1) * period**2  # a round's first step, at the snapshot, needs no batch
         steps = period * math.ceil(budget / cost)
         lr = 1 / (6 * (problem.term_smoothness + steps**theta))
         self.settings = {

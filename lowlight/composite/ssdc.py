@@ -40,11 +40,8 @@ class _Stagewise(Solver):
         """Running averages of its steps. The last is x_{k+1}."""
 
     def iterates(self) -> Iterator[Iterate]:
-        stages, mu, gamma = (
-            range(1, int(self.settings["stages"]) + 1),
-            self.settings["smoothing"],
-            self.settings["gamma"],
-        )
+        stages = range(1, int(self.settings["stages"]) + 1)
+        mu, gamma = self.settings["smoothing"], self.settings["gamma"]
         (drawn,) = random.Random(f"output/{self.seed}").choices(stages, stages)
         u = self.w.detach()
         for k in stages:

@@ -1,7 +1,7 @@
 """A cell is one row of the tables on one seed: what it takes to make it, and making it."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -82,11 +82,11 @@ def run_cell(cell: Cell, settings: Settings, data: Dataset, protocol: dict[str, 
     record = {"row": cell.row, "seed": cell.seed, "protocol": protocol, "config": cell.recipe}
     pictures = folder / "pictures" / cell.name
     if cell.training is None:
-        record |= measure(cell.row, settings, data, pictures)
+        record |= measure(cell.row, None, settings, data, pictures)
     else:
         start = folder / "runs" / (cell.start or cell.name) / "model.safetensors"
         if cell.start is not None:
-            _check_start(replace(cell, row=START), start, folder)
+            _check_start(start, records.path(folder, cell.start))
         try:
             run = train_cell(cell, folder)
         except Diverged:
@@ -97,13 +97,12 @@ def run_cell(cell: Cell, settings: Settings, data: Dataset, protocol: dict[str, 
         else:
             if records.path(folder, cell.name).exists():  # it was trained again for its weights alone
                 return
-            record |= _training_record(run) | measure(run / "model.safetensors", settings, data, pictures)
+            record |= _training_record(run) | measure(cell.row, run / "model.safetensors", settings, data, pictures)
         record["start"] = fingerprint([start])
     records.write(folder, cell.name, record | {"provenance": records.provenance(settings["jobs"])})
 
 
-def _check_start(start: Cell, weights: Path, folder: Path) -> None:
-    path = records.path(folder, start.name)
+def _check_start(weights: Path, path: Path) -> None:
     if records.read(path)["start"] != fingerprint([weights]):
         raise LowlightError(
             f"{weights} is not the start that {path} was made with, and the rows of a seed must share theirs. "

@@ -35,21 +35,18 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
         path = folder / ("methods" if seed is None else f"seed{seed}") / row / f"{index}-{kind}-{layer}.png"
         return read_rgb(path) if path.exists() else None
 
-    def close_up(pixels: np.ndarray | None, reference: np.ndarray | None) -> np.ndarray | None:
-        return pixels if pixels is None or reference is None else pixels[busiest_square(reference, _CLOSE_UP)]
-
     side_by_side: list[Panel] = []
     close_ups: list[Panel] = []
     layers: list[Panel] = []
     for index in range(len(showcase)):
         reference = load("input", index, "high")
         side_by_side += [*((label, load(row, index)) for row, label in LABELS.items()), ("Reference", reference)]
+        square = np.s_[:, :] if reference is None else busiest_square(reference, _CLOSE_UP)
         for kind, note in (("low", ""), ("noisy", ", added noise")):
             denoisers = {"input": "Input"} | DENOISERS
-            close_ups += [
-                (label + note, close_up(load(row, index, kind), reference)) for row, label in denoisers.items()
-            ]
-            close_ups.append(("Reference", close_up(reference, reference)))
+            whole = [(label + note, load(row, index, kind)) for row, label in denoisers.items()]
+            whole.append(("Reference", reference))
+            close_ups += [(title, None if pixels is None else pixels[square]) for title, pixels in whole]
         for layer, symbol, kind in (("reflectance", "R", "low"), ("illumination", "L", "high")):
             layers += [
                 ("Input" if kind == "low" else "Reference", load("input", index, kind)),

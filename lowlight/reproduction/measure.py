@@ -28,12 +28,11 @@ def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
     return noisy.round().clip(0, 255).astype(np.uint8)
 
 
-def measure(source: str | Path, settings: Settings, data: Dataset, pictures: Path) -> dict[str, Any]:
-    """`source` is a weights file, a classical method's name, or "input". Scores are in float32 on all hardware."""
+def measure(row: str, weights: Path | None, settings: Settings, data: Dataset, pictures: Path) -> dict[str, Any]:
+    """Without `weights`, the row is a classical method or "input". Networks run in float32 on all hardware."""
     keep_freed_memory()
     lpips = _load_lpips(settings["lpips"], "cuda" if torch.cuda.is_available() else "cpu")
-    weights, name = (source, None) if isinstance(source, Path) else (None, source)
-    method = None if name == "input" else load_method(weights, name, "float32")
+    method = None if row == "input" else load_method(weights, None if weights else row, "float32")
 
     def layers(pixels: np.ndarray) -> dict[str, np.ndarray]:
         return {"enhanced": pixels} if method is None else enhance_layers(method, pixels, _LAYERS)
@@ -56,9 +55,9 @@ def measure(source: str | Path, settings: Settings, data: Dataset, pictures: Pat
         per_image[pair.name], output = scored(low, high)
         if pair.name in shown:
             keep(shown[pair.name], "low", output)
-            if pictures.name in ("input", "stnadam_sarah"):
+            if row in ("input", "stnadam_sarah"):
                 keep(shown[pair.name], "high", layers(high))
-            if pictures.name in ("input", *DENOISERS):
+            if row in ("input", *DENOISERS):
                 noisy[pair.name], output = scored(add_noise(low, **settings["noise"]), high)
                 keep(shown[pair.name], "noisy", {"enhanced": output["enhanced"]})
     return {"per_image": per_image, "noisy": noisy}

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,7 +14,7 @@ import torch
 from lowlight.errors import LowlightError, Stopped, first_line
 from lowlight.messages import log, show_messages
 from lowlight.training.settings import Settings, blame
-from lowlight.training.signals import on_stop_signal
+from lowlight.training.signals import forward_stop_signals
 
 Task = Callable[[], object]
 
@@ -49,13 +48,7 @@ def _in_processes(attempts: list[partial[bool]], jobs: int) -> list[bool]:
     free: SimpleQueue[str] = SimpleQueue()
     for slot in range(jobs):
         free.put(visible[slot % len(visible)])
-    threads, signals = max(1, torch.get_num_threads() // jobs), []
-
-    def stop(number: int) -> None:
-        signals.append(number)
-        for child in multiprocessing.active_children():
-            with suppress(ProcessLookupError):
-                os.kill(child.pid or 0, number)
+    threads = max(1, torch.get_num_threads() // jobs)
 
     def run(attempt: partial[bool]) -> bool:
         gpu = free.get()
@@ -70,7 +63,7 @@ def _in_processes(attempts: list[partial[bool]], jobs: int) -> list[bool]:
         finally:
             free.put(gpu)
 
-    with on_stop_signal(stop), ThreadPoolExecutor(jobs) as pool:
+    with forward_stop_signals(multiprocessing.active_children) as signals, ThreadPoolExecutor(jobs) as pool:
         worked = list(pool.map(run, attempts))
     if signals:
         raise Stopped(signals[0])

@@ -8,7 +8,6 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from torch.multiprocessing.spawn import ProcessException
 from lowlight.errors import LowlightError, Stopped
 from lowlight.training.ranks import launched_by, uses_cuda
 from lowlight.training.settings import Settings
-from lowlight.training.signals import on_stop_signal
+from lowlight.training.signals import forward_stop_signals
 
 Job = Callable[[Settings], Path]
 
@@ -46,15 +45,7 @@ def _spawn(job: Job, settings: Settings, count: int) -> Path:
     store = dist.TCPStore("127.0.0.1", port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
     outcomes = mp.get_context("spawn").SimpleQueue()
     children = mp.spawn(_child, (job, settings, count, store.port, outcomes), count, join=False)
-    signals = []
-
-    def forward(number: int) -> None:
-        signals.append(number)
-        for child in children.processes:
-            with suppress(ProcessLookupError):
-                os.kill(child.pid, number)
-
-    with on_stop_signal(forward):
+    with forward_stop_signals(lambda: children.processes) as signals:
         try:
             while not children.join(grace_period=2):
                 pass
