@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import torch
 import torch.nn.functional as F
-from kornia.metrics import ssim
 from torch import Tensor
 
 from lowlight.losses.differences import differences
 from lowlight.losses.envelopes import envelope, nuclear_envelope
 from lowlight.losses.objective import Objective, Terms
 from lowlight.losses.patches import PatchGroups
+from lowlight.losses.similarity import ssim
 from lowlight.models import Layers, RetinexModel
 from lowlight.optim.checks import require_above, require_at_least
 from lowlight.optim.prox import LHalf
@@ -63,8 +63,7 @@ class LR3MLoss(Objective):
             "nuclear": lambda: self.nuclear(reflectance, low),
             "gradient": lambda: F.mse_loss(differences(reflectance), self.adjusted_gradient(low)),
             "pixel": lambda: ((enhanced - high).square().mean((1, 2, 3)) + 1e-3).pow(self.pixel_power / 2).mean(),
-            # kornia's SSIM, since piq's refuses the values outside [0, 1] that an unclipped output has.
-            "ssim": lambda: 1 - ssim(enhanced, high, 11, padding="valid").mean(),
+            "ssim": lambda: 1 - ssim(enhanced, high),
         }
 
     def l_half(self, illumination: Tensor) -> Tensor:
