@@ -27,9 +27,10 @@ from lowlight.data.splits import load_splits
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
 from lowlight.hardware import has_bfloat16_units, keep_freed_memory, prepare, return_freed_memory
+from lowlight.inference.methods import find_weights
 from lowlight.losses import LR3MLoss
 from lowlight.messages import show_messages
-from lowlight.models import RetinexNet, RetinexPlus
+from lowlight.models import RetinexNet, load_model
 from lowlight.optim import STNAdam
 from lowlight.training.compose import compose
 from lowlight.training.module import fit
@@ -133,7 +134,7 @@ def training_in_float32(pairs: Pairs, rounds: int) -> Figures:
 
 def enhancing(pairs: Pairs, rounds: int) -> Figures:
     model = make_stage(pairs).model.eval()
-    plain, plus = PlainRetinexNet(model), RetinexPlus().to(DEVICE).eval()
+    plain, plus = PlainRetinexNet(model), load_model(find_weights("retinex_plus")).to(DEVICE)
     plus.mixed_precision = UNITS
     image = torch.nn.functional.interpolate(to_tensor(pairs[0].read()[0], DEVICE), (400, 600))
     with torch.no_grad():

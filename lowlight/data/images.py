@@ -13,7 +13,7 @@ from torch import Tensor
 from lowlight.errors import LowlightError
 
 SUFFIXES = {".bmp", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
-OVERVIEW_PIXELS, THUMBNAIL_SIDE = 400_000, 32
+OVERVIEW_PIXELS, THUMBNAIL_SIDE = 400_000, 64
 
 
 def is_stray(name: str) -> bool:

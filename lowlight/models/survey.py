@@ -1,11 +1,12 @@
 """What a light meter would read from a whole picture. Nothing here is learned."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from lowlight.data.images import thumbnail
 
-READINGS = 45
+READINGS, TEXTURE_READINGS = 53, 8  # the latter come last
 
 
 def _share_above(values: Tensor, low: float, high: float, count: int, width: float) -> Tensor:
@@ -19,9 +20,19 @@ def _log(ratio: Tensor) -> Tensor:
     return (ratio + 0.03).log()
 
 
+def _texture(stops: Tensor) -> Tensor:
+    """How much of the scene is busy, less what is typical. People expose plain walls brighter than crowded halls."""
+    down, across = stops.diff(dim=2), stops.diff(dim=3)
+    edges, corners = (down[..., 1:].abs() + across[..., 1:, :].abs()) / 2, down.diff(dim=3).abs()
+    sizes = (F.avg_pool2d(torch.cat([edges, corners], dim=1), 2) + 1e-3).log().flatten(2)
+    shares = torch.sigmoid((sizes[..., None] - stops.new_tensor([-4, -3, -2, -1])) / 0.4).mean(2)
+    return 2 * (shares.flatten(1) - stops.new_tensor([0.8, 0.55, 0.2, 0.03, 0.75, 0.4, 0.12, 0.02]))
+
+
 def survey(image: Tensor) -> Tensor:
     """(n, 2 + READINGS, 1, 1): the mean level, the contrast, and readings that do not change with the exposure."""
-    small = thumbnail(image)
+    fine = thumbnail(image)
+    small = F.avg_pool2d(fine, 2)
     level, contrast = small.mean((1, 2, 3))[:, None], small.mean(1).flatten(1).std(1, keepdim=True)
     relative = small / (level[..., None, None] + 1e-5)
     gray = relative.mean(1)
@@ -44,5 +55,6 @@ def survey(image: Tensor) -> Tensor:
         (3 * torch.cat(colours, dim=1)).tanh() / 3,  # street lamps are far outside the colours of any training set
         edges.mean(1, keepdim=True) * 2 - 0.4,
         stops.mean((1, 2))[:, None] + 0.2,
+        _texture(_log(fine.mean(1, keepdim=True) / (level[..., None, None] + 1e-5))),
     ]
     return torch.cat([level, contrast, *readings], dim=1)[..., None, None]

@@ -44,6 +44,8 @@ class StageModule(lightning.LightningModule):
 
         stage.estimator.backward(loss)
         norm = torch.nn.utils.get_total_norm([param.grad for param in stage.params if param.grad is not None])
+        if stage.clip is not None:
+            torch.nn.utils.clip_grads_with_norm_(stage.params, stage.clip, norm)
         for group in stage.optimizer.param_groups:
             group["lr"] = lr
         self.optimizers().step()  # type: ignore[union-attr]

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from lowlight.errors import LowlightError, first_line
 from lowlight.evaluation.metrics import MIN_SIDE
-from lowlight.optim.checks import require, require_at_least, require_count
+from lowlight.optim.checks import require, require_above, require_at_least, require_count
 
 Settings = dict[str, Any]
 
@@ -91,6 +91,7 @@ def _check(settings: Settings) -> None:
             ("trainer.devices", lambda n: n in ("auto", -1) or (isinstance(n, int) and n > 0), "auto or a count"),
         ):
             require(holds(flat[key]), key, flat[key], rule)
+        require_above(0, **{key: norm for key, norm in select("stages.*.clip").items() if norm is not None})
         for key, unit in select("stages.*.counts").items():
             require(unit in ("gradients", "steps"), key, unit, "gradients or steps")
         require(bool(stage_names(settings)), "stages.*.gradients", 0, "above 0 for some stage")

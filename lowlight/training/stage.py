@@ -30,6 +30,7 @@ class Stage:
         self.name, self.model, self.device = name, model, ranks.device
         self.budget, self.warmup, self.tolerance = own["gradients"], own["warmup"], own["tolerance"]
         self.unit = own.get("counts", "gradients")  # of the budget
+        self.clip = own.get("clip")  # the gradient's largest norm
         self.validations, self.makes_pictures = own["validations"], own["makes_pictures"]
         self.params = [param for key, param in model.named_parameters() if key.startswith(own["trains"] or "")]
         if not self.params:

@@ -19,7 +19,7 @@ from lowlight.models import RetinexPlus, load_model
 @pytest.fixture
 def model():
     """With no weight at its start of 0."""
-    model = RetinexPlus(8)
+    model = RetinexPlus(8, revision=2)
     for param in model.parameters():
         param.data += 0.05 * torch.randn_like(param)
     return model
@@ -28,7 +28,7 @@ def model():
 @pytest.mark.parametrize("size", [(1, 1), (5, 47), (48, 100)])
 def test_a_thumbnail_holds_exact_means(size):
     image = torch.rand(2, 3, *size, dtype=torch.float64)
-    enlarged = image.repeat_interleave(32, 2).repeat_interleave(32, 3)
+    enlarged = image.repeat_interleave(64, 2).repeat_interleave(64, 3)
     assert torch.allclose(thumbnail(image), F.avg_pool2d(enlarged, size))
 
 

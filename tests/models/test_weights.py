@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -27,6 +28,13 @@ def test_foreign_metadata_is_refused(tmp_path, change, cause):
     safetensors.torch.save_file(RetinexNet(2).state_dict(), tmp_path / "w", {"lowlight": json.dumps(about)})
     with pytest.raises(LowlightError, match=cause):
         load_model(tmp_path / "w")
+
+
+def test_released_retinex_plus_weights_give_the_released_output():
+    released = Path(__file__).parent / "released"
+    stored = safetensors.torch.load_file(released / "retinex_plus-0.2.0-output.safetensors")
+    output = load_model(released / "retinex_plus-0.2.0.safetensors")(stored["image"]).enhanced
+    torch.testing.assert_close(output, stored["enhanced"], atol=1e-4, rtol=0)
 
 
 def test_a_pickle_is_refused(tmp_path):

@@ -86,6 +86,14 @@ def test_parts_combine_from_the_command_line(run):
     assert result(folder)["stages"]["enhance"]["steps"] == 1
 
 
+def test_clipping_sets_the_length_of_a_plain_step(run):
+    step = ("optimizer=sgd", "optimizer.lr=2", "stages.finetune.gradients=1", "stages.finetune.warmup=0")
+    folder = run(*step, "+stages.finetune.clip=0.001")
+    before, after = (load_model(folder / "stages" / f"{name}.safetensors") for name in ("enhance", "finetune"))
+    moves = [a - b for a, b in zip(after.parameters(), before.parameters(), strict=True)]
+    assert torch.nn.utils.get_total_norm(moves).item() == pytest.approx(0.002, rel=0.01)
+
+
 def test_the_stop_rule_ends_a_stage(run):
     assert result(run("stages.finetune.tolerance=10"))["stages"]["finetune"]["steps"] == 1
 
@@ -123,6 +131,7 @@ def test_every_experiment_resolves(experiment):
         ("data.crop=64", "smaller than data.crop"),
         ("data.root=nowhere", "data.root: nowhere is not a folder"),
         ("model.channels=0", "model: channels must be"),
+        ("+stages.finetune.clip=0", "stages.finetune.clip must be"),
         ("precision=float16", "precision must be"),
         ("lpips=squeeze", "lpips must be"),
         ("seed=abc", "seed must be"),

@@ -2,17 +2,15 @@
 # Retinex+, as its shipped weights were trained.
 defaults:
   - override /model: retinex_plus
-  - override /optimizer: adam
+  - override /optimizer: adam_plus
   - override /loss: matched
 
 name: plus
-optimizer:
-  lr: 2e-3
 data:
   batch_size: 16
-  crop: 40
+  crop: 48
   variations: {well_lit: 0.08, dimmed: 0.03, backlit: 0.05, compressed: 0.06}
 stages:
   decompose: {gradients: 0}
   enhance: {gradients: 0}
-  finetune: {gradients: 16000, warmup: 100, validations: 4}
+  finetune: {gradients: 32000, warmup: 100, clip: 1.0, validations: 4}

@@ -6,5 +6,5 @@ weights:
   l_half: 0.0
   nuclear: 0.0
   gradient: 0.0
-  ssim: 3.0
-  detail: 4.0
+  ssim: 6.0
+  detail: 6.0

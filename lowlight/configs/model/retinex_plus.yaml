@@ -1,5 +1,6 @@
 # @package _global_
 model:
   _target_: lowlight.models.RetinexPlus
-  channels: 24
+  channels: 32
+  revision: 2
 first_stage: finetune  # it learns end to end, in one stage

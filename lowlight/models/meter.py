@@ -1,0 +1,54 @@
+"""Retinex+'s light meter: from a picture's survey to its exposure."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+FLOOR = 1e-3  # a quarter of a gray level
+_DUSK = 0.19  # the mean level at which an untrained meter is half sure that a picture is dark
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Exposure(NamedTuple):
+    """What is decided once for a picture. Each is (n, 1, 1, 1), but for `balance`, which has 3 channels."""
+
+    level: Tensor  # the picture's mean
+    darkness: Tensor  # from 0, well lit, to 1
+    gain: Tensor  # log of the gain at the mean level: never below 0
+    strength: Tensor  # of all other changes: 0 without a gain, so that a well-lit picture comes back as it is
+    slope: Tensor  # of the log gain against the log illumination: below 0 lifts the shadows
+    balance: Tensor  # log of each channel's gain
+
+
+class Meter(nn.Module):
+    """Survey -> exposure. For dark pictures it is linear, since more than that overfits a few hundred scenes."""
+
+    def __init__(self, readings: int) -> None:
+        super().__init__()
+        self.readings = readings  # it takes this many of the survey's, from the first
+        self.dark = zeroed(nn.Linear(readings + 1, 5))
+        self.lit = nn.Sequential(nn.Linear(readings + 1, 32), nn.ReLU(), zeroed(nn.Linear(32, 3)))
+
+    def forward(self, survey: Tensor) -> Exposure:
+        level, contrast, readings = survey.flatten(1)[:, : 2 + self.readings].split([1, 1, self.readings], dim=1)
+        level = level.clamp(FLOOR, 1 - FLOOR)
+        stops = (level / _DUSK).log()
+        odds, lit = (2.5 * self.lit(torch.cat([stops, readings], dim=1)).div(2.5).tanh()).split([1, 2], dim=1)
+        target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).split([1, 1, 3], dim=1)
+        gain = 1.2 * (3 * target).tanh() - (level / (1 - level)).log()  # takes the mean level to between 0.23 and 0.77
+        darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark pictures
+        gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
+        # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.
+        content = (contrast / FLOOR) ** 4  # in this order, since ONNX's optimizer drops the addition of a tiny number
+        gain = F.softplus(gain, beta=10) * content / (content + 1)
+        strength = (2 * gain).tanh()
+        balance = strength * darkness * (balance - balance.mean(1, keepdim=True)).tanh() / 4
+        parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance
+        return Exposure(*(part[..., None, None] for part in parts))
