@@ -17,9 +17,7 @@ def read_settings(overrides: Sequence[str]) -> Settings:
         settings = plain(compose(*overrides, name="reproduce"), "run_dir", "data.root", "tuning.weights")
     budget = settings["budget"]
     with blame():
-        require_count(
-            jobs=settings["jobs"], **{f"budget.{key}": budget[key] for key in ("gradients", "trial_gradients")}
-        )
+        require_count(jobs=settings["jobs"], **{f"budget.{key}": budget[key] for key in ("gradients", "trial_steps")})
         require_count(**{f"budget.{key}": budget[key] for key in ("crop_to", "max_pairs") if budget[key] is not None})
         require_at_least(0, **{f"noise.{key}": value for key, value in settings["noise"].items()})
         require(isinstance(settings["noise"]["seed"], int), "noise.seed", settings["noise"]["seed"], "a whole number")

@@ -21,7 +21,9 @@ from lowlight.training.settings import Settings
 def tune(settings: Settings) -> None:
     """Writes trials.csv, and prints the overrides that use its best rates. It changes no config."""
     folder, data, tuning = Path(settings["run_dir"]), prepare(settings), settings["tuning"]
-    short = (f"stages.finetune.gradients={settings['budget']['trial_gradients']}", "stages.finetune.validations=0")
+    # In steps: for the gradients of a short trial SARAH hardly leaves its warm-up, and a ruinous rate would win.
+    length = (f"stages.finetune.gradients={settings['budget']['trial_steps']}", "++stages.finetune.counts=steps")
+    short = (*length, "stages.finetune.validations=0")
     trials = []
     for optimizer in dict.fromkeys(settings["same_rate"].get(name, name) for name in settings["optimizers"]):
         if not (rates := tuning["rates"].get(optimizer)):

@@ -3,7 +3,7 @@ seeds: [0, 1, 2]
 experiment: cpu
 gradients: 1000  # of fine-tuning, for each row
 validations: 4
-trial_gradients: 200
+trial_steps: 200
 crop_to: null    # a side in pixels: only the most detailed such square of each pair is used
 max_pairs: null  # of the training pairs
 rates:  # the winners of `lowlight tune`, from results/cpu/trials.csv

@@ -5,4 +5,4 @@ name: paper
 experiment: paper
 gradients: 30000
 validations: 20
-trial_gradients: 3000
+trial_steps: 3000

@@ -6,6 +6,6 @@ seeds: [0]
 experiment: smoke
 gradients: 12
 validations: 2
-trial_gradients: 4
+trial_steps: 4
 crop_to: 96
 max_pairs: 20

@@ -1,0 +1,31 @@
+"""Writes docs/tables.md from the records in results/cpu: python scripts/write_tables.py"""
+
+from pathlib import Path
+
+from lowlight.files import write_atomically
+from lowlight.reproduction import records
+from lowlight.reproduction.figures import make_figures
+from lowlight.reproduction.report import markdown
+from lowlight.reproduction.tables import make_tables
+
+ROOT = Path(__file__).parents[1]
+RESULTS, PAGE = ROOT / "results/cpu", ROOT / "docs/tables.md"
+
+_OPENING = """\
+# Tables 2 and 3
+
+`python scripts/write_tables.py` writes this page from the records in `results/cpu/`, which
+[`lowlight reproduce budget=cpu jobs=2`](reproducing.md) made. [The verdict](verdict.md) says what they show.
+"""
+
+
+def page(rows: records.Rows) -> str:
+    tables = "".join(f"\n#{markdown(table)}" for table in make_tables(rows))
+    return f"{_OPENING}{tables}\n## Validation curves\n\n![A line for each optimizer and seed](images/curves.png)\n"
+
+
+if __name__ == "__main__":
+    rows = records.read_all(RESULTS)
+    write_atomically(PAGE, page(rows).encode())
+    for figure in make_figures(rows, RESULTS / "pictures"):
+        write_atomically(PAGE.parent / "images" / f"{figure.name}.png", figure.png)
