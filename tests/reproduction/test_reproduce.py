@@ -110,6 +110,12 @@ def test_tuning_never_scores_a_test_picture(command, capsys):
     assert [json.loads(text)["scored_on"] for text in contents(out, "**/metrics.json").values()] == ["validation"] * 3
 
 
+def test_every_optimizers_trials_take_as_many_steps(command):
+    rates = ("tuning.rates.sadam=[0.01]", "tuning.rates.stnadam_sarah=[0.01]")
+    out = command("tune", "optimizers=[sadam,stnadam_sarah]", "budget.trial_steps=3", *rates)
+    assert [trial["steps"] for trial in csv.DictReader((out / "trials.csv").read_text().splitlines())] == ["3", "3"]
+
+
 def test_the_best_rate_must_keep_the_colour():
     rows = [
         {"optimizer": "a", "lr": lr, "psnr": psnr, "colour": colour}

@@ -1,4 +1,4 @@
-# The rates are the cpu budget's: run `lowlight tune budget=paper` for this schedule's own.
+# The other rates are the cpu budget's: run `lowlight tune budget=paper` for this schedule's own.
 defaults: [cpu, _self_]
 
 name: paper
@@ -6,3 +6,5 @@ experiment: paper
 gradients: 30000
 validations: 20
 trial_steps: 3000
+rates:
+  stnadam_sarah: 0.01  # in long runs, higher rates drain the colour

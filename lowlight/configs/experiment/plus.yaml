@@ -13,4 +13,4 @@ data:
 stages:
   decompose: {gradients: 0}
   enhance: {gradients: 0}
-  finetune: {gradients: 32000, warmup: 100, clip: 1.0, validations: 4}
+  finetune: {gradients: 28000, warmup: 100, clip: 1.0, validations: 4}
