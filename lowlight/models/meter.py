@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 FLOOR = 1e-3  # a quarter of a gray level
 _DUSK = 0.19  # the mean level at which an untrained meter is half sure that a picture is dark
+_FAMILIAR = 3.3  # the length of the readings: 95% of LOL's pictures are below it, and most night scenes are 1 above it
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
@@ -28,11 +29,16 @@ class Exposure(NamedTuple):
 
 
 class Meter(nn.Module):
-    """Survey -> exposure. For dark pictures it is linear, since more than that overfits a few hundred scenes."""
+    """Survey -> exposure. For dark pictures it is linear, since more than that overfits a few hundred scenes.
 
-    def __init__(self, readings: int) -> None:
+    A line runs wild far from its data. So outside training, a `wary` meter gives a very unfamiliar picture a low
+    exposure, a curve that spares its highlights, and no white balance.
+    """
+
+    def __init__(self, readings: int, wary: bool) -> None:
         super().__init__()
         self.readings = readings  # it takes this many of the survey's, from the first
+        self.wary = wary
         self.dark = zeroed(nn.Linear(readings + 1, 5))
         self.lit = nn.Sequential(nn.Linear(readings + 1, 32), nn.ReLU(), zeroed(nn.Linear(32, 3)))
 
@@ -42,7 +48,12 @@ class Meter(nn.Module):
         stops = (level / _DUSK).log()
         odds, lit = (2.5 * self.lit(torch.cat([stops, readings], dim=1)).div(2.5).tanh()).split([1, 2], dim=1)
         target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).split([1, 1, 3], dim=1)
-        gain = 1.2 * (3 * target).tanh() - (level / (1 - level)).log()  # takes the mean level to between 0.23 and 0.77
+        target = 1.2 * (3 * target).tanh()  # the logit of the mean level to reach, which is between 0.23 and 0.77
+        if self.wary and not self.training:
+            strange = (readings.square().sum(1, keepdim=True).sqrt() - _FAMILIAR).clamp(0, 1)
+            target, slope = target - strange * (target + 1.8), slope - strange * (slope + 0.2)
+            balance = (1 - strange) * balance
+        gain = target - (level / (1 - level)).log()
         darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark pictures
         gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
         # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.

@@ -25,7 +25,7 @@ class RetinexPlus(RetinexModel):
         require_count(channels=channels)
         require(revision in (1, 2), "revision", revision, "1 or 2")
         self.arguments = {"channels": channels, "revision": revision}
-        self.meter = Meter(READINGS - TEXTURE_READINGS if revision == 1 else READINGS)
+        self.meter = Meter(READINGS - TEXTURE_READINGS if revision == 1 else READINGS, wary=revision > 1)
         self.denoiser = PlainUNet(channels) if revision == 1 else GatedUNet(channels)
 
     def survey(self, overview: Tensor) -> Tensor:

@@ -52,6 +52,14 @@ def test_a_well_lit_photo_comes_back_nearly_unchanged(name):
     assert score(Enhancer()(photo), photo)["psnr"] > 28
 
 
+def test_a_floodlit_wall_at_night_keeps_its_colour_and_its_highlights():
+    night = np.full((200, 300, 3), 2, np.uint8)
+    night[80:130, 70:230] = np.random.default_rng(0).integers(90, 130, (50, 160, 1))
+    wall = Enhancer()(night)[90:120, 80:220].mean((0, 1))
+    assert np.ptp(wall) < 12
+    assert 110 < wall.mean() < 230
+
+
 def test_a_sensors_tint_is_not_brought_out_of_a_black_frame():
     frame = np.random.default_rng(0).poisson((0.5, 0.2, 1.5), (200, 300, 3)).astype(np.uint8)
     assert np.abs(Enhancer()(frame).astype(int) - frame).max() <= 1
