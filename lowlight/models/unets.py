@@ -1,9 +1,10 @@
 """Retinex+'s denoisers: a relit picture -> its correction, from 1/2, 1/4 and 1/8 of its size.
 
-They have no biases, so black stays black.
+They have no biases, so black stays black. Checkpoints hold optimizer state by position, so layers must keep their order.
 """
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -19,17 +20,23 @@ def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, gain: float
     return conv
 
 
-class _UNet(nn.Module):
-    """The ends, the halvings and the doublings. `scaled` has the widths of the features that the exposure scales."""
+def _halvings(*widths: int) -> Any:
+    return nn.ModuleList(_conv(narrow, wide, 2, 2) for narrow, wide in pairwise(widths))
 
-    def __init__(self, half: int, quarter: int, eighth: int, scaled: list[int]) -> None:
+
+def _doublings(*widths: int) -> Any:
+    return nn.ModuleList(nn.ConvTranspose2d(wide, narrow, 2, 2, bias=False) for narrow, wide in pairwise(widths))
+
+
+class _UNet(nn.Module):
+    first: nn.Conv2d
+    last: nn.Conv2d
+    scales: nn.Linear
+
+    def __init__(self, scaled: list[int]) -> None:
+        """`scaled` has the widths of the features that the exposure scales."""
         super().__init__()
-        self.first, self.last = _conv(6, half, 4, 2, gain=2), _conv(half, 12, gain=0.02)
-        self.down: Any = nn.ModuleList([_conv(half, quarter, 2, 2), _conv(quarter, eighth, 2, 2)])
-        self.up: Any = nn.ModuleList(
-            nn.ConvTranspose2d(wide, narrow, 2, 2, bias=False) for wide, narrow in ((quarter, half), (eighth, quarter))
-        )
-        self.scales, self._scaled = zeroed(nn.Linear(2, sum(scaled))), scaled
+        self._scaled = scaled
 
     def forward(self, relit: Tensor, exposure: Exposure) -> Tensor:
         height, width = relit.shape[2:]
@@ -60,7 +67,10 @@ class _GatedBlock(nn.Module):
 class GatedUNet(_UNet):
     def __init__(self, channels: int) -> None:
         half, quarter, eighth = channels, 3 * channels // 2, 2 * channels
-        super().__init__(half, quarter, eighth, [half, quarter, quarter, half])
+        super().__init__([half, quarter, quarter, half])
+        self.first, self.last = _conv(6, half, 4, 2, gain=2), _conv(half, 12, gain=0.02)
+        self.down, self.up = _halvings(half, quarter, eighth), _doublings(half, quarter, eighth)
+        self.scales = zeroed(nn.Linear(2, sum(self._scaled)))
         self.encode_half, self.decode_half = _GatedBlock(half), _GatedBlock(half)
         self.encode_quarter = nn.Sequential(_GatedBlock(quarter), _GatedBlock(quarter))
         self.decode_quarter = _GatedBlock(quarter)
@@ -83,10 +93,13 @@ class PlainUNet(_UNet):
 
     def __init__(self, channels: int) -> None:
         half, quarter, eighth = channels, 2 * channels, 3 * channels
-        super().__init__(half, quarter, eighth, [half, quarter])
+        super().__init__([half, quarter])
+        self.first = _conv(6, half, 4, 2, gain=2)
         self.encode_half, self.decode_half = _conv(half, half), _conv(half, half)
+        self.down = _halvings(half, quarter, eighth)
         self.encode_quarter, self.decode_quarter = _plain_block(quarter), _conv(quarter, quarter)
-        self.middle = _plain_block(eighth)
+        self.middle, self.up = _plain_block(eighth), _doublings(half, quarter, eighth)
+        self.last, self.scales = _conv(half, 12, gain=0.02), zeroed(nn.Linear(2, sum(self._scaled)))
 
     def _body(self, x: Tensor, scales: tuple[Tensor, ...]) -> Tensor:
         half = x + self.encode_half(x).relu_()
