@@ -69,7 +69,7 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
         if any(pixels is not None for _, pixels in panels):
             yield Picture(name, caption, _grid(panels, columns))
     if any(record.get("validation", [])[1:] for own in rows.values() for record in own):
-        yield Picture("curves", "Validation scores in fine-tuning: a line for each seed.", _curves(rows))
+        yield Picture("curves", "Validation scores in fine-tuning: a line for each run that was validated.", _curves(rows))
 
 
 def _grid(panels: Sequence[Panel], columns: int) -> bytes:
@@ -94,10 +94,11 @@ def _curves(rows: Rows) -> bytes:
     for (i, j), axes in np.ndenumerate(grid):
         metric, cost = ("psnr", "ssim")[i], ("gradients", "steps")[j]
         for colour, row in enumerate(tuned):
-            for record in rows[row]:
-                curve = starts.get(record["seed"], []) + record.get("validation", [])
+            validated = [record for record in rows[row] if record.get("validation")]
+            for record in validated:
+                curve = starts.get(record["seed"], []) + record["validation"]
                 style = "--" if row == "stnadam_sgd" else "-"  # it may lie right on SAdam's
-                label = LABELS[row] if record is rows[row][0] else None
+                label = LABELS[row] if record is validated[0] else None
                 axes.plot([p[cost] for p in curve], [p[metric] for p in curve], f".{style}C{colour}", label=label)
         axes.set(xlabel=cost, ylabel=f"validation {metric.upper()}")
         axes.label_outer()
