@@ -16,12 +16,13 @@ _OPENING = """\
 
 `python scripts/write_tables.py` writes this page from the records in `results/cpu/`, which
 [`lowlight reproduce budget=cpu jobs=2`](reproducing.md) made. [The verdict](verdict.md) says what they show.
+Only seed 0's optimizers were validated as they trained; the other cells had `budget.validations=0`.
 """
 
 
 def page(rows: records.Rows) -> str:
     tables = "".join(f"\n#{markdown(table)}" for table in make_tables(rows))
-    return f"{_OPENING}{tables}\n## Validation curves\n\n![A line for each optimizer and seed](images/curves.png)\n"
+    return f"{_OPENING}{tables}\n## Validation curves\n\n![A line for each optimizer, on seed 0](images/curves.png)\n"
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ def _number(key: str, form: str) -> Column:
 
 def _plus_minus(key: str, margin: str, digits: int, sign: str = "") -> Column:
     def show(line: Line) -> str:
-        value = _number(key, f"{sign}.{digits}f")(line)
+        value = _number(key, f"{sign}z.{digits}f")(line)
         return value if line[margin] is None else f"{value} ± {line[margin]:.{digits}f}"
 
     return show

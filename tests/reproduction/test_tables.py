@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+import write_tables
 from PIL import Image
 from scipy import stats
 
@@ -96,3 +97,7 @@ def test_a_grid_shows_its_panels_in_order(tmp_path):
 def test_text_in_a_csv_is_no_formula(tmp_path):
     write_csv(tmp_path / "t.csv", [{"name": "=1+1", "gap": -1.5}])
     assert (tmp_path / "t.csv").read_text() == "name,gap\n'=1+1,-1.5\n"
+
+
+def test_the_docs_tables_are_those_of_the_committed_records():
+    assert write_tables.PAGE.read_text("utf-8") == write_tables.page(records.read_all(write_tables.RESULTS))
