@@ -13,6 +13,8 @@ from lowlight.reproduction.dataset import busiest_square
 from lowlight.reproduction.records import Rows
 from lowlight.reproduction.rows import DENOISERS, LABELS
 
+ADJUSTED_WHITE = 3  # the adjusted illumination that is drawn as white
+
 _OPTIMIZERS = ("sadam", "snadam", "stnadam_sgd", "stnadam_saga", "stnadam_sarah")
 _CLOSE_UP = 160
 
@@ -64,12 +66,19 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Picture]:
         ("figure2", f"Figure 2: every method on {both}.", side_by_side, 7),
         ("figure3", f"Figure 3: denoising, in close-ups of {both}.", close_ups, 6),
         ("figure6", "Figure 6: reflectance (R) and illumination (L), against LIME's.", layers, 4),
-        ("figure7", f"Figure 7: layers by optimizer, on {showcase[0]}.", by_optimizer, 5),
+        (
+            "figure7",
+            f"Figure 7: layers by optimizer, on {showcase[0]}. In L, white is {ADJUSTED_WHITE}.",
+            by_optimizer,
+            5,
+        ),
     ):
         if any(pixels is not None for _, pixels in panels):
             yield Picture(name, caption, _grid(panels, columns))
     if any(record.get("validation", [])[1:] for own in rows.values() for record in own):
-        yield Picture("curves", "Validation scores in fine-tuning: a line for each run that was validated.", _curves(rows))
+        yield Picture(
+            "curves", "Validation scores in fine-tuning: a line for each run that was validated.", _curves(rows)
+        )
 
 
 def _grid(panels: Sequence[Panel], columns: int) -> bytes:

@@ -1,26 +1,43 @@
 """Scoring and timing one method or network for both tables, and keeping its pictures for the figures."""
 
 import time
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from lowlight.data.photo import Photo
 from lowlight.data.writing import write_photo
 from lowlight.evaluation.metrics import score
 from lowlight.evaluation.perceptual import load_lpips
 from lowlight.hardware import keep_freed_memory
-from lowlight.inference.methods import load_method
+from lowlight.inference.methods import Method, load_method
 from lowlight.inference.tiles import enhance_layers
+from lowlight.models import Layers
 from lowlight.reproduction.dataset import Dataset
+from lowlight.reproduction.figures import ADJUSTED_WHITE
 from lowlight.reproduction.rows import DENOISERS
 from lowlight.training.settings import Settings
 
-_LAYERS = ("enhanced", "reflectance", "illumination", "adjusted")
 _load_lpips = cache(load_lpips)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """Scales the adjusted illumination down. It is mostly above 1, and would be stored as plain white."""
+
+    method: Method
+
+    def survey(self, overview: Tensor) -> Tensor | None:
+        return self.method.survey(overview)
+
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+        layers = self.method(image, survey)
+        return layers._replace(adjusted=layers.adjusted / ADJUSTED_WHITE)
 
 
 def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
@@ -35,7 +52,7 @@ def measure(row: str, weights: Path | None, settings: Settings, data: Dataset, p
     method = None if row == "input" else load_method(weights, None if weights else row, "float32")
 
     def layers(pixels: np.ndarray) -> dict[str, np.ndarray]:
-        return {"enhanced": pixels} if method is None else enhance_layers(method, pixels, _LAYERS)
+        return {"enhanced": pixels} if method is None else enhance_layers(_Shown(method), pixels, Layers._fields)
 
     def scored(low: np.ndarray, high: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         started = time.perf_counter()

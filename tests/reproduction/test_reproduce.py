@@ -8,6 +8,7 @@ import pytest
 from helpers import write_pairs
 
 from lowlight.cli import main
+from lowlight.data.reading import read_rgb
 from lowlight.errors import Diverged, LowlightError
 from lowlight.evaluation.metrics import score_folders
 from lowlight.reproduction import cells, tuning
@@ -41,6 +42,12 @@ def contents(folder, pattern):
 
 def table(path):
     return {line["method"]: line for line in csv.DictReader(path.read_text().splitlines())}
+
+
+def test_an_adjusted_illumination_above_1_is_not_drawn_as_plain_white(command):
+    pictures = command("reproduce", "only=[seed0/retinex_net]") / "pictures/seed0/retinex_net"
+    adjusted = read_rgb(pictures / "0-low-adjusted.png")  # an all but untrained Enhance-Net gives about 1
+    assert np.median(adjusted) == pytest.approx(255 / 3, rel=0.25)
 
 
 def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root, tmp_path):
