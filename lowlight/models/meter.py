@@ -26,6 +26,7 @@ class Exposure(NamedTuple):
     strength: Tensor  # of all other changes: 0 without a gain, so that a well-lit picture comes back as it is
     slope: Tensor  # of the log gain against the log illumination: below 0 lifts the shadows
     balance: Tensor  # log of each channel's gain
+    strange: Tensor  # from 0 to 1: how far a wary meter finds the picture from those that it knows
 
 
 class Meter(nn.Module):
@@ -49,6 +50,7 @@ class Meter(nn.Module):
         odds, lit = (2.5 * self.lit(torch.cat([stops, readings], dim=1)).div(2.5).tanh()).split([1, 2], dim=1)
         target, slope, balance = self.dark(torch.cat([(stops + 1.2) / 4, readings], dim=1)).split([1, 1, 3], dim=1)
         target = 1.2 * (3 * target).tanh()  # the logit of the mean level to reach, which is between 0.23 and 0.77
+        strange = torch.zeros_like(level)
         if self.wary and not self.training:
             strange = (readings.square().sum(1, keepdim=True).sqrt() - _FAMILIAR).clamp(0, 1)
             target, slope = target - strange * (target + 1.8), slope - strange * (slope + 0.2)
@@ -61,5 +63,5 @@ class Meter(nn.Module):
         gain = F.softplus(gain, beta=10) * content / (content + 1)
         strength = (2 * gain).tanh()
         balance = strength * darkness * (balance - balance.mean(1, keepdim=True)).tanh() / 4
-        parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance
+        parts = level, darkness, gain, strength, strength * slope.tanh() / 2, balance, strange
         return Exposure(*(part[..., None, None] for part in parts))

@@ -43,6 +43,8 @@ class RetinexPlus(RetinexModel):
         gain = (exposure.gain + exposure.slope * (illumination / exposure.level + 0.1).log()).exp()
         adjusted = gain * illumination / (1 + (gain - 1) * illumination)
         relit = noisy * adjusted * exposure.balance.exp()
+        # In strange scenes the denoiser would tint the highlights, which have little noise.
+        strength = exposure.strength * (1 - exposure.strange * adjusted)
         with self.autocast(image):
-            enhanced = relit + exposure.strength * self.denoiser(relit, exposure)
+            enhanced = relit + strength * self.denoiser(relit, exposure)
         return Layers(enhanced / adjusted, illumination, adjusted, enhanced)

@@ -2,7 +2,7 @@
 # Retinex+, as its shipped weights were trained.
 defaults:
   - override /model: retinex_plus
-  - override /optimizer: adam_plus
+  - override /optimizer: stnadam_plus
   - override /loss: matched
 
 name: plus

@@ -1,4 +1,4 @@
-# Adam as Retinex+ is trained with it.
+# Adam, tuned for Retinex+.
 defaults: [adam, _self_]
 
 lr: 4e-3

@@ -1,0 +1,4 @@
+# STNAdam-SGD, tuned for Retinex+.
+defaults: [stnadam_sgd, _self_]
+
+lr: 0.6
