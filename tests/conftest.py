@@ -35,6 +35,7 @@ def tiny(pairs_root):
         "model.channels=8",
         "data.batch_size=4",
         "trainer.accelerator=cpu",
+        "precision=float32",  # `auto` differs from one CPU to the next
     ]
 
 

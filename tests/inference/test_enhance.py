@@ -90,9 +90,11 @@ def test_a_reduced_overview_gives_the_same_exposure(method, monkeypatch):
     assert Enhancer(method=method)(pixels).mean() == pytest.approx(whole.mean(), rel=0.05)
 
 
-def test_it_is_the_path_that_training_scores(run, pairs_root, tmp_path):
-    folder = run("precision=float32")
-    [output] = Enhancer(folder / "model.safetensors").enhance_files(pairs_root / "eval15/low/100.png", tmp_path / "out")
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_it_is_the_path_that_training_scores(run, pairs_root, tmp_path, precision):
+    folder = run(f"precision={precision}")
+    enhancer = Enhancer(folder / "model.safetensors", precision=precision)
+    [output] = enhancer.enhance_files(pairs_root / "eval15/low/100.png", tmp_path / "out")
     assert (
         np.abs(read_rgb(output).astype(int) - read_rgb(folder / "enhanced/100.png")).max() <= torch.cuda.is_available()
     )

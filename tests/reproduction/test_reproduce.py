@@ -27,7 +27,7 @@ def _undrawn(monkeypatch):
 @pytest.fixture
 def command(pairs_root, tmp_path):
     def command(name, *settings):
-        tiny = 'overrides=["model.channels=8","data.batch_size=4","trainer.accelerator=cpu"]'
+        tiny = 'overrides=["model.channels=8","data.batch_size=4","trainer.accelerator=cpu","precision=float32"]'
         few = ["methods=[input,dehz]", "optimizers=[sadam,stnadam_sgd]", "budget.gradients=4", "budget.crop_to=40"]
         places = [f"data.root={pairs_root}", f"run_dir={tmp_path / 'out'}"]
         main([name, "budget=smoke", "lpips=none", tiny, *few, *places, *settings])
@@ -63,7 +63,7 @@ def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root
     lines = table(out / "table2.csv")
     references = next(out.glob("data/*/test/high"))
     scored = score_folders(out / "runs/seed0/stnadam_sgd/enhanced", references, "none")
-    assert float(lines["STNAdam-SGD"]["psnr"]) == pytest.approx(scored["psnr"], abs=0.05)  # it may be in bfloat16
+    assert float(lines["STNAdam-SGD"]["psnr"]) == pytest.approx(scored["psnr"], abs=0.05)
     assert float(lines["STNAdam-SGD"]["training_gradients"]) == float(lines["SAdam"]["training_gradients"]) == 4
     assert [path.stem for path in sorted(out.glob("figures/*"))] == ["curves", *(f"figure{n}" for n in (2, 3, 6, 7))]
 

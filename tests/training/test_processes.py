@@ -13,6 +13,8 @@ import pytest
 import torch
 from helpers import finish, start, wait_for_checkpoints, weights
 
+from lowlight.optim import Estimator
+
 THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
 thorough_only = pytest.mark.skipif(not THOROUGH, reason="slow; LOWLIGHT_THOROUGH=1 runs it")
 LONG = ["stages.finetune.gradients=150"]
@@ -47,6 +49,22 @@ def test_a_sweep_on_several_ranks_agrees_with_one(run, tiny, tmp_path, ranks):
     assert sorted(path.name for path in (tmp_path / "swept").iterdir()) == sorted(names)
     for name in names:
         assert assert_same_run(tmp_path / "swept" / name, run(f"optimizer={name}", name=name)) == ranks
+
+
+def test_in_bfloat16_two_ranks_are_one_process_that_halves_its_batches(run, tiny, tmp_path, monkeypatch):
+    """Each part of a batch has its gradient rounded to 8 bits, so only the same split gives the same run."""
+    whole = Estimator._share
+
+    def in_halves(self, loss, indices):
+        seen, parts = self.samples_seen, [part for part in (indices[::2], indices[1::2]) if part]
+        total = sum(whole(self, loss, part) * (len(part) / len(indices)) for part in parts)
+        self.samples_seen = seen + len(indices)
+        return total
+
+    overrides = "precision=bfloat16", "optimizer=stnadam_sgd"
+    finish(start(*tiny, *overrides, "trainer=ddp_cpu", f"run_dir={tmp_path / 'two'}"))
+    monkeypatch.setattr(Estimator, "_share", in_halves)
+    assert torch.equal(weights(tmp_path / "two"), weights(run(*overrides)))
 
 
 @thorough_only

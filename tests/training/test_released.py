@@ -1,4 +1,4 @@
-"""Runs that a release stopped half-way end here where they ended there."""
+"""Run folders that releases wrote, under the commands that started them."""
 
 import shutil
 from pathlib import Path
@@ -7,23 +7,32 @@ import pytest
 import torch
 from helpers import weights
 
+from lowlight.cli import main
 from lowlight.training.checkpoint import load_checkpoint
 
 RELEASED = Path(__file__).parent / "released"
-SHARED = ("precision=float32", "model.channels=2", "stages.decompose.gradients=0", "stages.enhance.gradients=0")
-RUNS = {
-    "0.2.0-retinex_net": ("optimizer=stnadam_sarah", "stages.finetune.gradients=24"),
-    "0.2.0-retinex_plus": ("optimizer=adam", "model=retinex_plus", "~model.revision"),
-}
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_released_checkpoint_resumes(run, name, capsys):
-    folder, expected = run(*SHARED, *RUNS[name]), weights(RELEASED / name)
-    (folder / "metrics.json").unlink()
-    shutil.copy(RELEASED / name / "last.ckpt", folder)
-    run(*SHARED, *RUNS[name])
+@pytest.fixture
+def restore(tmp_path, monkeypatch):
+    """Lays a stored state out in the current folder, and returns its command and its run folder."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(RELEASED / "pairs", "pairs")
+
+    def restore(name, state):
+        [folder] = Path(shutil.copytree(RELEASED / name / state, "runs")).iterdir()
+        return ["train", *(RELEASED / name / "command").read_text().split(), "trainer.accelerator=cpu"], folder
+
+    return restore
+
+
+@pytest.mark.parametrize("name", ["0.3.0-retinex_net", "0.3.0-retinex_plus"])
+def test_a_stopped_run_resumes_in_its_folder(restore, name, capsys):
+    command, folder = restore(name, "stopped")
+    saved = load_checkpoint(folder / "last.ckpt")["state_dict"]
+    main(command)
     assert "resuming stage finetune after step 4" in capsys.readouterr().err
-    saved = load_checkpoint(RELEASED / name / "last.ckpt")["state_dict"]
+    assert list(Path("runs").iterdir()) == [folder]
     half_way = torch.cat([tensor.flatten() for _, tensor in sorted(saved.items())])
+    expected = weights(RELEASED / name / "finished" / folder.name)
     assert torch.dist(weights(folder), expected) < 0.02 * torch.dist(half_way, expected)  # CPUs round differently

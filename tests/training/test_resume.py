@@ -69,7 +69,8 @@ def test_a_finished_run_is_printed_and_left_alone(run, capsys):
 
 
 @pytest.mark.parametrize(
-    "change", ["optimizer=sgd", "optimizer.lr=0.5", "data.crop=40", "stages.finetune.gradients=13", "precision=float32"]
+    "change",
+    ["optimizer=sgd", "optimizer.lr=0.5", "data.crop=40", "stages.finetune.gradients=13", "precision=bfloat16"],
 )
 def test_a_change_to_the_result_is_refused(run, stopped, change):
     before = snapshot(stopped)
