@@ -37,27 +37,27 @@ def _score(arguments: argparse.Namespace) -> None:
 
 
 def _reproduce(arguments: argparse.Namespace) -> None:
-    from lowlight.reproduction.run import reproduce
-    from lowlight.reproduction.settings import read_settings
+    from lowlight.studies.reproduction.run import reproduce
+    from lowlight.studies.reproduction.settings import read_settings
 
     reproduce(read_settings(arguments.overrides))
 
 
 def _tune(arguments: argparse.Namespace) -> None:
-    from lowlight.reproduction.settings import read_settings
-    from lowlight.reproduction.tuning import tune
+    from lowlight.studies.reproduction.settings import read_settings
+    from lowlight.studies.reproduction.tuning import tune
 
     tune(read_settings(arguments.overrides))
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from lowlight.composite.study import compare
+    from lowlight.studies.composite.study import compare
 
     compare(arguments.overrides)
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    from lowlight.reproduction.report import write_report
+    from lowlight.studies.reproduction.report import write_report
 
     write_report(arguments.folder)
 

@@ -21,7 +21,6 @@ from plain_retinex import PlainRetinexNet
 from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
 
-from lowlight.data.images import to_tensor
 from lowlight.data.layouts import find_pairs
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store, StoredPair
@@ -32,6 +31,7 @@ from lowlight.losses import LR3MLoss
 from lowlight.messages import show_messages
 from lowlight.models import RetinexNet, load_model
 from lowlight.optim import STNAdam
+from lowlight.photos.pixels import to_tensor
 from lowlight.training.compose import compose
 from lowlight.training.module import fit
 from lowlight.training.ranks import Ranks

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from lowlight.files import write_atomically
-from lowlight.reproduction import records
-from lowlight.reproduction.figures import make_figures
-from lowlight.reproduction.report import markdown
-from lowlight.reproduction.tables import make_tables
+from lowlight.studies.reproduction import records
+from lowlight.studies.reproduction.figures import make_figures
+from lowlight.studies.reproduction.report import markdown
+from lowlight.studies.reproduction.tables import make_tables
 
 ROOT = Path(__file__).parents[1]
 RESULTS, PAGE = ROOT / "results/cpu", ROOT / "docs/tables.md"

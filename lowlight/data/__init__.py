@@ -1,1 +1,1 @@
-"""Image files, pairs, the LOL download, and batches of crops."""
+"""Pairs, splits, downloads and batches."""

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lowlight.data.images import overview, thumbnail, to_tensor
 from lowlight.data.store import StoredPair
 from lowlight.data.variations import Variations
+from lowlight.photos.pixels import overview, thumbnail, to_tensor
 
 
 @dataclass(frozen=True)

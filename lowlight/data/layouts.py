@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lowlight.data.images import is_stray
 from lowlight.data.pairs import Pair, match_folders
 from lowlight.errors import LowlightError
+from lowlight.photos.finding import is_stray
 
 _LOW, _HIGH = ("low", "input"), ("high", "normal", "target", "gt")
 _TRAIN, _VALIDATION, _TEST = ("our485", "train"), ("val", "validation"), ("eval15", "test", "eval")

@@ -10,9 +10,9 @@ from typing import Protocol
 
 import numpy as np
 
-from lowlight.data.images import list_images
-from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
+from lowlight.photos.finding import list_images
+from lowlight.photos.reading import read_rgb
 
 
 class Pair(Protocol):

@@ -10,12 +10,12 @@ import numpy as np
 from kornia.color import linear_rgb_to_rgb, rgb_to_linear_rgb
 from PIL import Image
 
-from lowlight.data.images import to_pixels, to_tensor
 from lowlight.data.layouts import Listing, find_pairs
 from lowlight.data.pairs import images_by_name
-from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
-from lowlight.optim.checks import require, require_above, require_at_least, require_count
+from lowlight.photos.pixels import to_pixels, to_tensor
+from lowlight.photos.reading import read_rgb
+from lowlight.settings.checks import require, require_above, require_at_least, require_count
 
 # Shipped inside scikit-image, whose documentation credits their makers.
 _SAMPLES = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "ihc.png", "motorcycle_left.png", "rocket.jpg")

@@ -9,8 +9,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from lowlight.data.images import to_pixels, to_tensor
-from lowlight.optim.checks import require, require_at_least
+from lowlight.photos.pixels import to_pixels, to_tensor
+from lowlight.settings.checks import require, require_at_least
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from kornia.color import rgb_to_grayscale
 from torch import Tensor
 from tqdm import tqdm
 
-from lowlight.data.images import to_tensor
 from lowlight.data.pairs import match_folders
 from lowlight.errors import LowlightError
 from lowlight.evaluation.perceptual import LPIPS, MAX_PIXELS, load_lpips
 from lowlight.messages import log
+from lowlight.photos.pixels import to_tensor
 
 FORMAT_VERSION = 1
 MIN_SIDE = 32  # LPIPS's trunks need about this many pixels

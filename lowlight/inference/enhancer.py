@@ -9,14 +9,14 @@ import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from lowlight.data.photo import Photo
-from lowlight.data.reading import read_photo
-from lowlight.data.writing import write_photo
 from lowlight.errors import LowlightError
 from lowlight.inference.methods import load_method
 from lowlight.inference.plan import Job, plan
 from lowlight.inference.tiles import enhance_layers
 from lowlight.messages import log
+from lowlight.photos.photo import Photo
+from lowlight.photos.reading import read_photo
+from lowlight.photos.writing import write_photo
 
 _LAYERS = ("reflectance", "illumination")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lowlight.data.images import list_images
 from lowlight.errors import LowlightError
+from lowlight.photos.finding import list_images
 
 
 @dataclass(frozen=True)

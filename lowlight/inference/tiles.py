@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from lowlight.data.images import overview, to_pixels, to_tensor
 from lowlight.inference.methods import Method
+from lowlight.photos.pixels import overview, to_pixels, to_tensor
 
 # Multiples of 24, so that every tile lies on the grids of Enhance-Net's halvings (8) and of LR3M's patches (6).
 TILE, MARGIN = 384, 48

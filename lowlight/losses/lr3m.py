@@ -12,8 +12,8 @@ from lowlight.losses.objective import Objective, Terms
 from lowlight.losses.patches import PatchGroups
 from lowlight.losses.similarity import ssim
 from lowlight.models import Layers, RetinexModel
-from lowlight.optim.checks import require_above, require_at_least
 from lowlight.optim.prox import LHalf
+from lowlight.settings.checks import require_above, require_at_least
 
 
 class LR3MLoss(Objective):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from torch import Tensor
 
 from lowlight.models import RetinexModel
-from lowlight.optim.checks import require, require_at_least
+from lowlight.settings.checks import require, require_at_least
 
 Terms = dict[str, Callable[[], Tensor]]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lowlight.optim.checks import require, require_count
+from lowlight.settings.checks import require, require_count
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lowlight.optim.checks import require
+from lowlight.settings.checks import require
 
 WINDOW, _SIGMA = 11, 1.5
 

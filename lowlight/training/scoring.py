@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from lowlight.data.photo import Photo
 from lowlight.data.store import StoredPair
-from lowlight.data.writing import write_photo
 from lowlight.evaluation.metrics import Scores, score
 from lowlight.evaluation.perceptual import LPIPS
 from lowlight.inference.methods import Network
 from lowlight.inference.tiles import enhance_pixels
 from lowlight.models import RetinexModel
+from lowlight.photos.photo import Photo
+from lowlight.photos.writing import write_photo
 from lowlight.training.ranks import Ranks
 
 

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from lowlight.errors import LowlightError, first_line
 from lowlight.evaluation.metrics import MIN_SIDE
-from lowlight.optim.checks import require, require_above, require_at_least, require_count
+from lowlight.settings.checks import require, require_above, require_at_least, require_count
 
 Settings = dict[str, Any]
 

@@ -9,11 +9,11 @@ from PIL import Image
 
 from lowlight.data.crops import Crops
 from lowlight.data.layouts import find_pairs
-from lowlight.data.reading import read_rgb
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store
 from lowlight.data.synthetic import Camera, darkened_photos
 from lowlight.errors import LowlightError
+from lowlight.photos.reading import read_rgb
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ from helpers import picture, save
 
 from lowlight.cli import main
 from lowlight.configs import METHODS
-from lowlight.data import images
-from lowlight.data.images import to_pixels, to_tensor
-from lowlight.data.reading import read_rgb
 from lowlight.errors import LowlightError
 from lowlight.evaluation.metrics import score
 from lowlight.inference import Enhancer, tiles
 from lowlight.inference.methods import Network, find_weights, load_method
 from lowlight.models import RetinexNet, load_model, save_model
+from lowlight.photos import pixels as images
+from lowlight.photos.pixels import to_pixels, to_tensor
+from lowlight.photos.reading import read_rgb
 
 DARK = picture(0) // 8
 every_method = pytest.mark.parametrize("method", [None, *METHODS])

@@ -4,8 +4,9 @@ import torch.nn.functional as F
 from helpers import needs_cuda
 from plain_retinex import PlainRetinexNet
 
-from lowlight.models import RetinexNet, winograd
-from lowlight.models.denoise import denoise
+from lowlight.models import RetinexNet
+from lowlight.models.kernels import winograd
+from lowlight.models.retinex_net.denoise import denoise
 
 
 def with_biases(model):

@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from helpers import picture
 
 from lowlight.data.crops import Crops
-from lowlight.data.images import thumbnail, to_tensor
 from lowlight.data.store import Store
 from lowlight.data.variations import Variations
 from lowlight.inference import tiles
 from lowlight.inference.methods import Network
 from lowlight.losses import MatchedLoss
 from lowlight.models import RetinexPlus, load_model
+from lowlight.photos.pixels import thumbnail, to_tensor
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 name: lasso
-_target_: lowlight.composite.problems.regression
+_target_: lowlight.studies.composite.problems.regression
 file: null  # in LIBSVM's format; by default data drawn as below
 samples: 1500
 features: 40

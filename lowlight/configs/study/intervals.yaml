@@ -3,7 +3,7 @@ defaults:
   - override /problem: lasso
 
 study:
-  _target_: lowlight.composite.theory.try_intervals
+  _target_: lowlight.studies.composite.theory.try_intervals
   name: intervals
 
 steps: 3000

@@ -1,6 +1,6 @@
 # @package _global_
 study:
-  _target_: lowlight.composite.paths.draw_paths
+  _target_: lowlight.studies.composite.paths.draw_paths
   name: paths
 
 steps: 60

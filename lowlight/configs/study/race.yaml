@@ -1,6 +1,6 @@
 # @package _global_
 study:
-  _target_: lowlight.composite.race.race
+  _target_: lowlight.studies.composite.race.race
   name: ${problem.name}
 
 passes: 10  # the budget, in gradients of one sample, over the number of samples
@@ -10,12 +10,12 @@ stnadam:
   batch_size: 16
 
 solvers:
-  mbsga: {_target_: lowlight.composite.sga.MBSGA, alpha: 0.25, theta: 0.25, sigma: null}
-  vrsga: {_target_: lowlight.composite.sga.VRSGA}
-  ssdc_spg: {_target_: lowlight.composite.ssdc.SSDCSPG}
-  ssdc_svrg: {_target_: lowlight.composite.ssdc.SSDCSVRG}
+  mbsga: {_target_: lowlight.studies.composite.sga.MBSGA, alpha: 0.25, theta: 0.25, sigma: null}
+  vrsga: {_target_: lowlight.studies.composite.sga.VRSGA}
+  ssdc_spg: {_target_: lowlight.studies.composite.ssdc.SSDCSPG}
+  ssdc_svrg: {_target_: lowlight.studies.composite.ssdc.SSDCSVRG}
   stnadam_sgd: &stnadam
-    _target_: lowlight.composite.solver.TwoTrack
+    _target_: lowlight.studies.composite.solver.TwoTrack
     estimator: lowlight.optim.MiniBatch
     lr: ${stnadam.lr}
     batch_size: ${stnadam.batch_size}

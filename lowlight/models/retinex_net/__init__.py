@@ -1,0 +1,1 @@
+"""Retinex-Net."""

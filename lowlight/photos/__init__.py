@@ -1,0 +1,1 @@
+"""Picture files in and out, and their pixels as tensors."""

@@ -1,0 +1,124 @@
+"""A cell is one row of the tables on one seed: what it takes to make it, and making it."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from lowlight.configs import METHODS
+from lowlight.data.pairs import fingerprint
+from lowlight.errors import Diverged, LowlightError
+from lowlight.studies.reproduction import records
+from lowlight.studies.reproduction.dataset import Dataset
+from lowlight.studies.reproduction.measure import measure
+from lowlight.studies.reproduction.settings import rate, recipe, training_config
+from lowlight.training.checkpoint import load_checkpoint
+from lowlight.training.folder import read_result
+from lowlight.training.run import train
+from lowlight.training.settings import Settings
+
+START, ABLATED = "retinex_net", "stnadam_sarah"
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    row: str
+    seed: int | None  # None for a method that is not trained
+    recipe: dict[str, Any]
+    training: DictConfig | None = None
+
+    @property
+    def name(self) -> str:
+        return f"methods/{self.row}" if self.seed is None else f"seed{self.seed}/{self.row}"
+
+    @property
+    def start(self) -> str | None:
+        """The name of the cell whose weights this one fine-tunes."""
+        return None if self.seed is None or self.row == START else f"seed{self.seed}/{START}"
+
+
+def plan(settings: Settings, data: Dataset) -> list[Cell]:
+    def trained(row: str, seed: int, optimizer: str, *overrides: str) -> Cell:
+        rule = (f"optimizer={optimizer}", f"optimizer.lr={rate(settings, optimizer)}", "first_stage=finetune")
+        curve = f"stages.finetune.validations={settings['budget']['validations']}"
+        config = training_config(settings, data.root, f"seed={seed}", *rule, curve, *overrides)
+        return Cell(row, seed, recipe(config), config)
+
+    cells = [Cell(name, None, _method_recipe(name)) for name in settings["methods"]]
+    for seed in dict.fromkeys(settings["seeds"]):
+        cells.append(start_cell(settings, data, seed))
+        cells += [trained(name, seed, name) for name in settings["optimizers"]]
+        if seed == 0 and ABLATED in settings["optimizers"]:
+            cells += [trained(name, 0, ABLATED, *how) for name, how in (settings["ablations"] or {}).items() if how]
+    return list({cell.name: cell for cell in cells}.values())
+
+
+def start_cell(settings: Settings, data: Dataset, seed: int) -> Cell:
+    """The first two stages. Its own scoring is on the validation split, since tuning starts from it too."""
+    first_two = ("stages.finetune.gradients=0", "stages.enhance.validations=0", "score_on=validation")
+    config = training_config(settings, data.root, f"seed={seed}", *first_two)
+    return Cell(START, seed, records.without_optimizer(recipe(config)), config)
+
+
+def _method_recipe(name: str) -> Any:
+    return {} if name == "input" else OmegaConf.to_container(OmegaConf.load(METHODS[name]))
+
+
+def train_cell(cell: Cell, folder: Path) -> Path:
+    """Trains or resumes, and returns the run's folder."""
+    assert cell.training is not None
+    config = cell.training.copy()
+    config.run_dir = str(folder / "runs" / cell.name)
+    if cell.start is not None and config.weights is None:
+        config.weights = str(folder / "runs" / cell.start / "model.safetensors")
+    return train(config, quiet=True)
+
+
+def run_cell(cell: Cell, settings: Settings, data: Dataset, protocol: dict[str, Any]) -> None:
+    """Leaves the cell's pictures, and then its record. A run that diverges is a result too."""
+    folder = Path(settings["run_dir"])
+    record = {"row": cell.row, "seed": cell.seed, "protocol": protocol, "config": cell.recipe}
+    pictures = folder / "pictures" / cell.name
+    if cell.training is None:
+        record |= measure(cell.row, None, settings, data, pictures)
+    else:
+        start = folder / "runs" / (cell.start or cell.name) / "model.safetensors"
+        if cell.start is not None:
+            _check_start(start, records.path(folder, cell.start))
+        try:
+            run = train_cell(cell, folder)
+        except Diverged:
+            if cell.start is None:
+                raise
+            shutil.rmtree(pictures, ignore_errors=True)
+            record |= {"diverged": True}
+        else:
+            if records.path(folder, cell.name).exists():  # it was trained again for its weights alone
+                return
+            record |= _training_record(run) | measure(cell.row, run / "model.safetensors", settings, data, pictures)
+        record["start"] = fingerprint([start])
+    records.write(folder, cell.name, record | {"provenance": records.provenance(settings["jobs"])})
+
+
+def _check_start(weights: Path, path: Path) -> None:
+    if records.read(path)["start"] != fingerprint([weights]):
+        raise LowlightError(
+            f"{weights} is not the start that {path} was made with, and the rows of a seed must share theirs. "
+            f"Restore those weights, or move {path.parent} away to make the seed again"
+        )
+
+
+def _training_record(run: Path) -> dict[str, Any]:
+    result, checkpoint = read_result(run), load_checkpoint(run / "last.ckpt")
+    rows = [row for row in (checkpoint["history"] if checkpoint else []) if "validation/psnr" in row]
+    curve = [
+        {"gradients": row["gradients"], "steps": row["step"]}
+        | {key: row[f"validation/{key}"] for key in ("psnr", "ssim")}
+        for row in rows
+    ]
+    if result["scored_on"] == "validation":
+        curve = [{"gradients": 0, "steps": 0, "psnr": result["psnr"], "ssim": result["ssim"]}]
+    cost = {key: sum(stage[key] for stage in result["stages"].values()) for key in ("gradients", "steps", "seconds")}
+    return {"training": cost | {"precision": result["environment"]["precision"]}, "validation": curve}

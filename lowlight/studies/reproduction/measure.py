@@ -1,0 +1,80 @@
+"""Scoring and timing one method or network for both tables, and keeping its pictures for the figures."""
+
+import time
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lowlight.evaluation.metrics import score
+from lowlight.evaluation.perceptual import load_lpips
+from lowlight.hardware import keep_freed_memory
+from lowlight.inference.methods import Method, load_method
+from lowlight.inference.tiles import enhance_layers
+from lowlight.models import Layers
+from lowlight.photos.photo import Photo
+from lowlight.photos.writing import write_photo
+from lowlight.studies.reproduction.dataset import Dataset
+from lowlight.studies.reproduction.figures import ADJUSTED_WHITE
+from lowlight.studies.reproduction.rows import DENOISERS
+from lowlight.training.settings import Settings
+
+_load_lpips = cache(load_lpips)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """Scales the adjusted illumination down. It is mostly above 1, and would be stored as plain white."""
+
+    method: Method
+
+    def survey(self, overview: Tensor) -> Tensor | None:
+        return self.method.survey(overview)
+
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+        layers = self.method(image, survey)
+        return layers._replace(adjusted=layers.adjusted / ADJUSTED_WHITE)
+
+
+def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
+    noisy = pixels + np.random.default_rng(seed).normal(0, sigma, pixels.shape)
+    return noisy.round().clip(0, 255).astype(np.uint8)
+
+
+def measure(row: str, weights: Path | None, settings: Settings, data: Dataset, pictures: Path) -> dict[str, Any]:
+    """Without `weights`, the row is a classical method or "input". Networks run in float32 on all hardware."""
+    keep_freed_memory()
+    lpips = _load_lpips(settings["lpips"], "cuda" if torch.cuda.is_available() else "cpu")
+    method = None if row == "input" else load_method(weights, None if weights else row, "float32")
+
+    def layers(pixels: np.ndarray) -> dict[str, np.ndarray]:
+        return {"enhanced": pixels} if method is None else enhance_layers(_Shown(method), pixels, Layers._fields)
+
+    def scored(low: np.ndarray, high: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+        started = time.perf_counter()
+        output = layers(low)
+        seconds = time.perf_counter() - started
+        return score(output["enhanced"], high, lpips) | {"seconds": seconds}, output
+
+    def keep(index: int, kind: str, output: dict[str, np.ndarray]) -> None:
+        for layer, pixels in output.items():
+            write_photo(pictures / f"{index}-{kind}-{layer}.png", Photo(pixels))
+
+    layers(data.test[0].load()[0, :64, :64])  # the first call pays for setting up
+    shown = {pair.name: index for index, pair in enumerate(data.showcase.values())}
+    per_image, noisy = {}, {}
+    for pair in data.test:
+        low, high = pair.load()
+        per_image[pair.name], output = scored(low, high)
+        if pair.name in shown:
+            keep(shown[pair.name], "low", output)
+            if row in ("input", "stnadam_sarah"):
+                keep(shown[pair.name], "high", layers(high))
+            if row in ("input", *DENOISERS):
+                noisy[pair.name], output = scored(add_noise(low, **settings["noise"]), high)
+                keep(shown[pair.name], "noisy", {"enhanced": output["enhanced"]})
+    return {"per_image": per_image, "noisy": noisy}

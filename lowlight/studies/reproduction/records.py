@@ -1,0 +1,93 @@
+"""A cell's record: all that the tables need of it, and where it came from. Records hold no path."""
+
+import json
+import os
+import subprocess
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lowlight.errors import LowlightError, first_line
+from lowlight.files import check_format, write_json
+from lowlight.training.ranks import Ranks
+from lowlight.training.record import environment
+from lowlight.training.settings import describe_changes, flatten
+
+FORMAT_VERSION = 1
+
+Record = dict[str, Any]
+Rows = dict[str, list[Record]]  # each row's records, by seed
+
+
+def path(folder: Path, cell: str) -> Path:
+    return folder / "records" / f"{cell}.json"
+
+
+def write(folder: Path, cell: str, record: Record) -> None:
+    write_json(path(folder, cell), {"format_version": FORMAT_VERSION} | record)
+
+
+def read(file: Path) -> Record:
+    try:
+        record = json.loads(file.read_bytes())
+        check_format(file, record["format_version"], FORMAT_VERSION)
+        for key in (
+            "row",
+            "seed",
+            "protocol",
+            "config",
+            "provenance",
+            "diverged" if "diverged" in record else "per_image",
+        ):
+            record[key]
+    except (ValueError, KeyError, TypeError) as error:
+        raise LowlightError(f"{file} is damaged ({first_line(error)}). Move it away to make it again") from error
+    return record
+
+
+def files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("records/*/[!.]*.json"))
+
+
+def read_all(folder: Path) -> Rows:
+    """Refuses records that do not belong in one table."""
+    found = {file: read(file) for file in files(folder)}
+    if not found:
+        raise LowlightError(f"{folder / 'records'} holds no records; `lowlight reproduce` makes them")
+    first: dict[object, tuple[Path, Mapping[str, Any]]] = {}
+    rows: Rows = defaultdict(list)
+    for file, record in found.items():
+        row, seed = record["row"], record["seed"]
+        config = {key: value for key, value in record["config"].items() if not key.endswith("seed")}
+        shared = {"all": record["protocol"], ("row", row): config, ("seed", seed): {"start": record.get("start")}}
+        for group, values in shared.items():
+            other, expected = first.setdefault(group, (file, values))
+            if changes := describe_changes(flatten(expected), flatten(values)):
+                raise LowlightError(f"{file} and {other} cannot share a table: {changes}")
+        if any(seed == known["seed"] for known in rows[row]):
+            raise LowlightError(f"{file} is a second record of {row} with seed {seed}")
+        rows[row].append(record)
+    return {row: sorted(own, key=lambda record: record["seed"] or 0) for row, own in rows.items()}
+
+
+def without_optimizer(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: value for key, value in recipe.items() if not key.startswith(("optimizer.", "stages.finetune.optimizer."))
+    }
+
+
+def provenance(jobs: int) -> dict[str, Any]:
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return {"commit": _commit(), **environment(Ranks(device), bfloat16=False), "cells_at_once": jobs}
+
+
+def _commit() -> str | None:
+    """Of the checkout that is running, or the one that a Docker image was built from."""
+    checkout = Path(__file__).parents[3]
+    if not (checkout / ".git").exists():
+        return os.environ.get("LOWLIGHT_COMMIT") or None
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    return subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=False).stdout.strip() or None

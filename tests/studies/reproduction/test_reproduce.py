@@ -1,0 +1,167 @@
+import csv
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+from helpers import write_pairs
+
+from lowlight.cli import main
+from lowlight.errors import Diverged, LowlightError
+from lowlight.evaluation.metrics import score_folders
+from lowlight.photos.reading import read_rgb
+from lowlight.studies.reproduction import cells, tuning
+from lowlight.studies.reproduction.measure import add_noise
+from lowlight.studies.reproduction.workers import run_tasks
+
+
+@pytest.fixture(autouse=True)
+def _undrawn(monkeypatch):
+    """Drawing would take most of the time."""
+    monkeypatch.setattr("lowlight.training.run.curves", lambda _: b"")
+    monkeypatch.setattr("lowlight.studies.reproduction.figures._grid", lambda panels, _: str(len(panels)).encode())
+    monkeypatch.setattr("lowlight.studies.reproduction.figures.as_png", lambda _: b"")
+
+
+@pytest.fixture
+def command(pairs_root, tmp_path):
+    def command(name, *settings):
+        tiny = 'overrides=["model.channels=8","data.batch_size=4","trainer.accelerator=cpu","precision=float32"]'
+        few = ["methods=[input,dehz]", "optimizers=[sadam,stnadam_sgd]", "budget.gradients=4", "budget.crop_to=40"]
+        places = [f"data.root={pairs_root}", f"run_dir={tmp_path / 'out'}"]
+        main([name, "budget=smoke", "lpips=none", tiny, *few, *places, *settings])
+        return tmp_path / "out"
+
+    return command
+
+
+def contents(folder, pattern):
+    return {path: path.read_bytes() for path in folder.glob(pattern)}
+
+
+def table(path):
+    return {line["method"]: line for line in csv.DictReader(path.read_text().splitlines())}
+
+
+def test_an_adjusted_illumination_above_1_is_not_drawn_as_plain_white(command):
+    pictures = command("reproduce", "only=[seed0/retinex_net]") / "pictures/seed0/retinex_net"
+    adjusted = read_rgb(pictures / "0-low-adjusted.png")  # an all but untrained Enhance-Net gives about 1
+    assert np.median(adjusted) == pytest.approx(255 / 3, rel=0.25)
+
+
+def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root, tmp_path):
+    out = command("reproduce", "only=[methods/*,seed0/sadam]")
+    assert list(table(out / "table2.csv")) == ["Input", "DeHz", "Retinex-Net", "SAdam"]
+    assert "cropped to a square of 40 pixels" in (out / "table2.md").read_text("utf-8")
+    first = contents(out, "records/*/*")
+    assert not any(str(tmp_path.parent).encode() in record for record in first.values())
+
+    shutil.rmtree(out / "runs")
+    command("reproduce")
+    assert first.items() < contents(out, "records/*/*").items()
+    lines = table(out / "table2.csv")
+    references = next(out.glob("data/*/test/high"))
+    scored = score_folders(out / "runs/seed0/stnadam_sgd/enhanced", references, "none")
+    assert float(lines["STNAdam-SGD"]["psnr"]) == pytest.approx(scored["psnr"], abs=0.05)
+    assert float(lines["STNAdam-SGD"]["training_gradients"]) == float(lines["SAdam"]["training_gradients"]) == 4
+    assert [path.stem for path in sorted(out.glob("figures/*"))] == ["curves", *(f"figure{n}" for n in (2, 3, 6, 7))]
+
+    shutil.copytree(out / "records", tmp_path / "elsewhere/records")
+    main(["report", str(tmp_path / "elsewhere")])
+    for name in ("table2.md", "table2.tex", "table3.csv"):
+        assert (tmp_path / "elsewhere" / name).read_bytes() == (out / name).read_bytes()
+
+    write_pairs(shutil.copytree(pairs_root, tmp_path / "more") / "our485", [50])
+    before = contents(out, "*.*")
+    for change, cause in [
+        ("noise.sigma=9", "noise.sigma was 5.0"),
+        ("budget.rates.sadam=0.5", "optimizer.lr"),
+        (f"data.root={tmp_path / 'more'}", "data was"),
+    ]:
+        with pytest.raises(SystemExit, match=f"made another way: .*{cause}"):
+            command("reproduce", change)
+    assert contents(out, "*.*") == before
+
+    (out / "records/seed0/sadam.json").unlink()
+    shutil.copy(out / "runs/seed0/stnadam_sgd/model.safetensors", out / "runs/seed0/retinex_net")
+    with pytest.raises(SystemExit, match="seed0/sadam failed"):  # its start is no longer the other rows'
+        command("reproduce")
+
+
+def test_the_ablations_change_what_they_say_and_divergence_is_a_result(command, monkeypatch):
+    train = cells.train
+
+    def fail_one(config, quiet):
+        if config.loss.weights.nuclear == 0:
+            raise Diverged("training diverged")
+        return train(config, quiet)
+
+    monkeypatch.setattr(cells, "train", fail_one)
+    out = command("reproduce", "methods=[]", "optimizers=[stnadam_sarah]")
+    lines = table(out / "ablations.csv")
+    assert float(lines["equal steps in place of equal gradients"]["training_steps"]) == 4
+    assert float(lines["STNAdam-SARAH"]["training_steps"]) < 4
+    assert lines["without the l1/2 and nuclear terms"]["diverged"] == "1"
+    literal = json.loads((out / "records/seed0/literal_intervals.json").read_text())
+    assert literal["config"]["optimizer.intervals._target_"].endswith("PaperIntervals")
+    assert list(table(out / "table2.csv")) == ["Retinex-Net", "STNAdam-SARAH"]
+
+
+def test_tuning_never_scores_a_test_picture(command, capsys):
+    out = command("tune", "tuning.rates.sadam=[0.01,0.1]")
+    trials = list(csv.DictReader((out / "trials.csv").read_text().splitlines()))
+    assert [(trial["optimizer"], trial["lr"]) for trial in trials] == [("sadam", "0.01"), ("sadam", "0.1")]
+    [chosen] = [trial["lr"] for trial in trials if trial["chosen"] == "True"]
+    assert f"budget.rates.sadam={chosen}" in capsys.readouterr().out
+    assert [json.loads(text)["scored_on"] for text in contents(out, "**/metrics.json").values()] == ["validation"] * 3
+
+
+def test_every_optimizers_trials_take_as_many_steps(command):
+    rates = ("tuning.rates.sadam=[0.01]", "tuning.rates.stnadam_sarah=[0.01]")
+    out = command("tune", "optimizers=[sadam,stnadam_sarah]", "budget.trial_steps=3", *rates)
+    assert [trial["steps"] for trial in csv.DictReader((out / "trials.csv").read_text().splitlines())] == ["3", "3"]
+
+
+def test_the_best_rate_must_keep_the_colour():
+    rows = [
+        {"optimizer": "a", "lr": lr, "psnr": psnr, "colour": colour}
+        for lr, psnr, colour in [(1, 17, 1), (2, 18, 0.9), (3, 19, 0.3), (4, None, None)]
+    ]
+    assert tuning.choose(rows, 0.75) == {"a": 2}
+    assert tuning.choose(rows[2:], 0.75) == {"a": 3}
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("jobs=0", "jobs"), ("methods=[clahe]", "clahe"), ("only=[nope]", "only"), ("showcase.Doll=100", "Wardrobe")],
+)
+def test_a_bad_setting_is_named_before_any_work(command, tmp_path, setting, cause):
+    with pytest.raises(SystemExit, match=cause):
+        command("reproduce", setting)
+    assert not (tmp_path / "out/records").exists()
+
+
+def test_one_failure_does_not_hold_up_the_rest():
+    def fail():
+        raise LowlightError("no")
+
+    done = []
+    assert run_tasks({"a": fail, "b": lambda: done.append("b")}, {"slurm": {}, "jobs": 1}) == ["a"]
+    assert done == ["b"]
+
+
+def test_added_noise_has_its_level_and_seed():
+    gray = np.full((100, 100, 3), 100, np.uint8)
+    assert add_noise(gray, 5, 0).std() == pytest.approx(5, abs=0.1)
+    assert np.array_equal(add_noise(gray, 5, 0), add_noise(gray, 5, 0))
+    assert add_noise(0 * gray, 5, 0).max() < 40  # clipped, and not wrapped around
+
+
+@pytest.mark.skipif(not os.environ.get("LOWLIGHT_THOROUGH"), reason="starts four processes")
+@pytest.mark.parametrize("spread", [["jobs=2"], ["+slurm.cluster=local", "+slurm.timeout_min=10"]])
+def test_spreading_the_cells_changes_no_score(command, tmp_path, spread):
+    alone = table(command("reproduce", "methods=[dehz]") / "table2.csv")
+    command("reproduce", "methods=[dehz]", f"run_dir={tmp_path / 'spread'}", *spread)
+    spread = table(tmp_path / "spread/table2.csv")
+    assert {row: line["psnr"] for row, line in spread.items()} == {row: line["psnr"] for row, line in alone.items()}

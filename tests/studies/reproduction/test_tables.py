@@ -1,0 +1,103 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+import write_tables
+from PIL import Image
+from scipy import stats
+
+from lowlight.errors import LowlightError
+from lowlight.files import write_csv
+from lowlight.studies.reproduction import figures, records
+from lowlight.studies.reproduction.report import write_report
+from lowlight.studies.reproduction.statistics import paired_interval
+
+HOSTILE = "Picture <script>|$_"
+
+
+def write(folder, row, seed, psnrs, **changes):
+    scores = {str(name): {"psnr": psnr, "ssim": psnr / 30, "seconds": 2.0} for name, psnr in enumerate(psnrs)}
+    protocol = {
+        "budget": {"name": "cpu", "gradients": 1000, "crop_to": None, "max_pairs": None},
+        "data": "hash",
+        "test_pictures": list(scores),
+        "showcase": {HOSTILE: "0"},
+        "noise": {"sigma": 5, "seed": 0},
+        "lpips": "vgg",
+    }
+    record = {"row": row, "seed": seed, "protocol": protocol, "config": {"seed": seed}, "start": f"weights{seed}"}
+    record |= {"per_image": scores, "noisy": scores, "provenance": {"device": "CPU", "threads": 2, "cells_at_once": 1}}
+    records.write(folder, f"seed{seed}/{row}", record | changes)
+
+
+def test_means_spreads_and_gaps_pair_by_seed(tmp_path):
+    write(tmp_path, "sadam", 0, [10, 20])
+    write(tmp_path, "sadam", 1, [14, 24])
+    write(tmp_path, "stnadam_sarah", 1, [15, 27])
+    write(tmp_path, "stnadam_sarah", 0, [0, 0], diverged=True)
+    write(tmp_path, "lime", None, [12, 22])
+    write_report(tmp_path)
+    lime, sadam, sarah = csv.DictReader((tmp_path / "table2.csv").read_text().splitlines())
+    assert (float(sadam["psnr"]), float(sadam["psnr_spread"])) == pytest.approx((17, 8**0.5))
+    assert (float(sarah["psnr"]), float(sarah["psnr_gap"]), sarah["diverged"]) == (21, 2, "1")
+    assert float(lime["psnr_gap"]) == 0
+    assert (sarah["lpips"], sarah["reported_psnr"]) == ("", "22.2581")
+    assert "2 (1 diverged)" in (tmp_path / "table2.md").read_text("utf-8")
+
+    assert "<script>" not in (tmp_path / "report.html").read_text("utf-8")
+    assert r"\<script\>\|\$\_" in (tmp_path / "table3.md").read_text("utf-8")
+    assert r"\$\_" in (tmp_path / "table3.tex").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("row", "seed", "psnrs", "changes", "cause"),
+    [
+        ("adam", 0, [1, 2, 3], {}, "test_pictures"),
+        ("adam", 0, [1, 2], {"start": "other"}, "start"),
+        ("sadam", 1, [1, 2], {"config": {"optimizer.lr": 1}}, "optimizer.lr"),
+    ],
+)
+def test_a_table_refuses_to_mix_protocols(tmp_path, row, seed, psnrs, changes, cause):
+    write(tmp_path, "sadam", 0, [1, 2])
+    write(tmp_path, row, seed, psnrs, **changes)
+    with pytest.raises(LowlightError, match=f"cannot share a table: {cause}"):
+        write_report(tmp_path)
+
+
+@pytest.mark.parametrize(("text", "cause"), [("{", "damaged"), (json.dumps({"format_version": 2}), "upgrade")])
+def test_an_unreadable_record_is_named(tmp_path, text, cause):
+    write(tmp_path, "sadam", 0, [1, 2])
+    records.path(tmp_path, "seed0/sadam").write_text(text)
+    with pytest.raises(LowlightError, match=f"sadam.json.*{cause}"):
+        write_report(tmp_path)
+
+
+def test_with_one_seed_the_interval_is_students():
+    differences = np.random.default_rng(0).normal(size=(1, 15))
+    mean, margin = paired_interval(differences)
+    assert (mean - margin, mean + margin) == pytest.approx(stats.ttest_1samp(differences[0], 0).confidence_interval())
+
+
+@pytest.mark.parametrize(("by_seed", "by_picture"), [(1, 0), (0, 1), (1, 1)])
+def test_the_interval_covers_the_truth(by_seed, by_picture):
+    rng = np.random.default_rng(0)
+    draws = rng.normal(0, by_seed, (500, 3, 1)) + rng.normal(0, by_picture, (500, 1, 15))
+    covered = [abs(mean) <= margin for mean, margin in map(paired_interval, draws + rng.normal(0, 0.1, (500, 3, 15)))]
+    assert 0.89 < np.mean(covered) < 0.99
+
+
+def test_a_grid_shows_its_panels_in_order(tmp_path):
+    red, blue = (np.full((8, 12, 3), colour, np.uint8) for colour in ((255, 0, 0), (0, 0, 255)))
+    (tmp_path / "grid.png").write_bytes(figures._grid([("a", red), ("b", None), ("c", blue)], 3))
+    grid = np.asarray(Image.open(tmp_path / "grid.png").convert("RGB"))
+    assert grid[len(grid) // 2, [250, 800, 1350]].tolist() == [[255, 0, 0], [255, 255, 255], [0, 0, 255]]
+
+
+def test_text_in_a_csv_is_no_formula(tmp_path):
+    write_csv(tmp_path / "t.csv", [{"name": "=1+1", "gap": -1.5}])
+    assert (tmp_path / "t.csv").read_text() == "name,gap\n'=1+1,-1.5\n"
+
+
+def test_the_docs_tables_are_those_of_the_committed_records():
+    assert write_tables.PAGE.read_text("utf-8") == write_tables.page(records.read_all(write_tables.RESULTS))
