@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 import argparse
+import io
 import json
 import signal
 import sys
@@ -16,7 +17,7 @@ def _enhance(arguments: argparse.Namespace) -> None:
     from lowlight.inference import Enhancer
 
     keep_freed_memory()
-    enhancer = Enhancer(arguments.weights, arguments.method, arguments.brightness, arguments.precision)
+    enhancer = Enhancer(arguments.weights, arguments.method, arguments.brightness, arguments.precision, arguments.model)
     options = {name: getattr(arguments, name) for name in ("layers", "compare", "overwrite")}
     count = len(enhancer.enhance_files(arguments.inputs, arguments.output, **options))
     log.info(f"{count} photo{'s' * (count > 1)} enhanced into {arguments.output}")
@@ -25,7 +26,7 @@ def _enhance(arguments: argparse.Namespace) -> None:
 def _export(arguments: argparse.Namespace) -> None:
     from lowlight.inference.export import export_onnx
 
-    export_onnx(arguments.weights, arguments.output, arguments.overwrite)
+    export_onnx(arguments.weights, arguments.output, arguments.overwrite, arguments.model)
     log.info(f"wrote {arguments.output}")
 
 
@@ -67,13 +68,15 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_parser("train", help="train a model, as in: lowlight train optimizer=stnadam_sarah")
 
-    weights_help = "a model.safetensors, or shipped weights: retinex_plus (the default) or retinex_net"
+    weights_help = "a run folder, a .safetensors or .pth file, or retinex_plus (the default) or retinex_net"
+    model_help = "your own class for those weights: mynet.Net, 'mynet.Net(width=16)', or a YAML file"
     enhance = commands.add_parser("enhance", help="brighten photos")
     enhance.add_argument("inputs", metavar="FILE_OR_DIR", type=Path, nargs="+")
     enhance.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
     choice = enhance.add_mutually_exclusive_group()
     choice.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
     choice.add_argument("--method", choices=METHODS, help="a classical method instead of a network")
+    enhance.add_argument("--model", metavar="CLASS", help=model_help)
     enhance.add_argument("--brightness", metavar="FACTOR", type=float, default=1.0, help="scales the result")
     enhance.add_argument("--layers", action="store_true", help="also fill DIR/reflectance and DIR/illumination")
     enhance.add_argument("--compare", action="store_true", help="also save before/after pictures in DIR/compare")
@@ -83,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
 
     export = commands.add_parser("export", help="write a network as ONNX")
     export.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    export.add_argument("--model", metavar="CLASS", help=model_help)
     export.add_argument("-o", "--output", metavar="FILE", type=Path, required=True)
     export.add_argument("--overwrite", action="store_true", help="replace an existing output")
     export.set_defaults(run=_export)
@@ -115,6 +119,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
     show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be UTF-8
     try:
         if argv[:1] == ["train"]:  # its arguments are Hydra's
             from lowlight.training import command
@@ -126,7 +132,7 @@ def main(argv: list[str] | None = None) -> None:
     except (LowlightError, OSError) as error:
         sys.exit(f"error: {error}")
     except Stopped as stop:
-        print("Stopped. The same command resumes the run.", file=sys.stderr)
+        print("Stopped. The same command resumes from whatever was saved.", file=sys.stderr)
         sys.exit(128 + stop.signal_number)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

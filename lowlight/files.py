@@ -33,6 +33,10 @@ def write_json(path: Path, data: Any) -> None:
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    write_atomically(path, as_csv(rows))
+
+
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
@@ -40,7 +44,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     for row in rows:
         formulas = [key for key, value in row.items() if isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))]
         writer.writerow({**row, **{key: f"'{row[key]}" for key in formulas}})
-    write_atomically(path, text.getvalue().encode())
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def check_format(path: Path, found: object, known: int) -> None:

@@ -1,13 +1,44 @@
-"""Choices that depend on the machine: precision, and the C allocator's habits."""
+"""Choices that depend on the machine: the device, the precision, and the C allocator's habits."""
 
 import ctypes
+import os
 import platform
+import warnings
+from pathlib import Path
 
 import torch
 
-from lowlight.errors import LowlightError
+from lowlight.errors import LowlightError, first_line
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+
+
+def uses_cuda(accelerator: str) -> bool:
+    """For "auto", whether there is a GPU. One that is there but does not work is an error, and no reason for a CPU."""
+    if accelerator == "cpu" or (accelerator == "auto" and not _has_gpu()):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.cuda.init()
+    except (RuntimeError, AssertionError) as error:
+        raise unusable_gpu(error) from error
+    return True
+
+
+def unusable_gpu(cause: BaseException) -> LowlightError:
+    return LowlightError(
+        f"torch cannot use a GPU: {first_line(cause)}\n"
+        "To do without, add trainer.accelerator=cpu or set CUDA_VISIBLE_DEVICES=''"
+    )
+
+
+def _has_gpu() -> bool:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles"):
+        return False
+    with warnings.catch_warnings(record=True, action="always") as complaints:  # as of a driver that is too old
+        counted = torch.cuda.is_available() or torch.cuda.device_count() > 0
+    nodes = (node for node in Path("/dev").glob("nvidia[0-9]*") if os.access(node, os.R_OK | os.W_OK))
+    return counted or any("CUDA initialization" in str(found.message) for found in complaints) or any(nodes)
 
 
 def has_bfloat16_units(device: torch.device) -> bool:

@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
@@ -21,23 +22,27 @@ from plain_retinex import PlainRetinexNet
 from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
 
+from lowlight.data.batch import Batch
 from lowlight.data.layouts import find_pairs
-from lowlight.data.splits import load_splits
+from lowlight.data.module import PairsModule
+from lowlight.data.splits import Splits, load_splits
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
 from lowlight.hardware import has_bfloat16_units, keep_freed_memory, prepare, return_freed_memory
-from lowlight.inference.methods import find_weights
 from lowlight.losses import LR3MLoss
 from lowlight.messages import show_messages
-from lowlight.models import RetinexNet, load_model
+from lowlight.models import Layers, Network, RetinexNet, load_model
+from lowlight.models.weights import find_weights
 from lowlight.optim import STNAdam
 from lowlight.photos.pixels import to_tensor
-from lowlight.training.compose import compose
-from lowlight.training.module import fit
+from lowlight.settings.command import resolve
+from lowlight.settings.composing import compose
+from lowlight.training.history import History
+from lowlight.training.module import Enhancement
 from lowlight.training.ranks import Ranks
 from lowlight.training.record import environment
-from lowlight.training.settings import resolve
 from lowlight.training.stage import Stage
+from lowlight.training.trainer import make_trainer
 
 DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
 UNITS = has_bfloat16_units(DEVICE)
@@ -66,10 +71,19 @@ def race(rounds: int, *jobs: Callable[[], object]) -> list[float]:
 def make_stage(pairs: Pairs, *overrides: str, bfloat16: bool = UNITS) -> Stage:
     """The paper's fine-tuning: batch 16, 96x96 crops, the LR3M-style loss."""
     torch.manual_seed(0)
-    model = RetinexNet(denoise_radius=0).to(DEVICE)
-    model.mixed_precision = bfloat16
+    network = Network(RetinexNet(denoise_radius=0).to(DEVICE), "bfloat16" if bfloat16 else "float32")
     settings = resolve(compose("experiment=paper", "optimizer=stnadam_sgd", "optimizer.lr=0.01", *overrides))
-    return Stage("finetune", settings, model, pairs, Ranks(DEVICE))
+    return Stage("finetune", settings.settings, network, pairs, Ranks(DEVICE))
+
+
+def fit(stage: Stage, callback: lightning.Callback) -> None:
+    """Through the product's own Trainer and module."""
+    settings = resolve(compose("experiment=paper", "logger=none", "trainer.enable_progress_bar=false")).settings
+    data = PairsModule(Splits([], list(stage.crops.pairs), []), "test", 0, 1)
+    with warnings.catch_warnings(action="ignore"):
+        trainer = make_trainer(settings, stage.ranks, Path(), [callback], {})
+        trainer.fit(Enhancement([stage], History([]), settings.logging.every_steps, watched=False), datamodule=data)
+    stage.model.to(DEVICE)
 
 
 class TakeTurns(lightning.Callback):
@@ -102,17 +116,20 @@ def _baddbmm_flops(_: torch.Size, left: torch.Size, right: torch.Size, **__: Any
 
 
 def training(pairs: Pairs, rounds: int, bfloat16: bool = UNITS) -> Figures:
-    stage = make_stage(pairs, f"stages.finetune.gradients={2 * rounds + 2}", bfloat16=bfloat16)
-    plain: Any = PlainRetinexNet(stage.model)
-    adam = torch.optim.Adam(plain.parameters(), 1e-4)
-    low, high = (images.contiguous() for images in stage.crops.batch(range(16), 0, DEVICE))
+    stage = make_stage(
+        pairs, f"stages.finetune.gradients={2 * rounds + 2}", "stages.finetune.validations=0", bfloat16=bfloat16
+    )
+    plain = Network(PlainRetinexNet(stage.model))
+    adam = torch.optim.Adam(plain.model.parameters(), 1e-4)
+    crops = stage.crops.batch(range(16), 0, DEVICE)
+    batch = Batch(crops.low.contiguous(), crops.high.contiguous())
 
     def baseline() -> None:
         adam.zero_grad()
-        torch.stack(list(stage.objective(plain, low, high).values())).sum().backward()
+        torch.stack(list(stage.loss(plain, batch).values())).sum().backward()
         adam.step()
 
-    fit(stage, Ranks(DEVICE), [turns := TakeTurns(baseline)])
+    fit(stage, turns := TakeTurns(baseline))
     ours, theirs = (median(times) for times in zip(*turns.times[1:], strict=True))
     matrix = torch.randn(2048, 2048, device=DEVICE, dtype=torch.bfloat16 if bfloat16 else torch.float32)
     rate = 2 * 2048**3 / 1e9 / race(10, lambda: matrix @ matrix)[0]
@@ -170,7 +187,7 @@ def estimators(pairs: Pairs, rounds: int) -> Figures:
 
 def step_without_networks(stage: Stage) -> None:
     number = stage.estimator.step
-    stage.estimator.backward(lambda batch: stage.crops.batch(batch, number, DEVICE)[0].mean() * stage.params[-1].sum())
+    stage.estimator.backward(lambda batch: stage.crops.batch(batch, number, DEVICE).low.mean() * stage.params[-1].sum())
     stage.optimizer.step()
     stage.check_stop_rule()
 
@@ -178,12 +195,13 @@ def step_without_networks(stage: Stage) -> None:
 def parts(pairs: Pairs, rounds: int) -> Figures:
     """What a step spends outside the networks."""
     stage, idle = make_stage(pairs), make_stage(pairs)
-    loss, (low, _) = stage.objective, stage.crops.batch(range(16), 0, DEVICE)
+    loss, batch = stage.loss, stage.crops.batch(range(16), 0, DEVICE)
     assert isinstance(loss, LR3MLoss)
-    reflectance, illumination = (layer.detach().requires_grad_() for layer in stage.model.decompose(low))
+    reflectance, illumination = (layer.detach().requires_grad_() for layer in stage.model.decompose(batch.low))
+    layers = Layers(reflectance, illumination, illumination, reflectance)
 
     def penalties() -> None:
-        (loss.l_half(illumination) + loss.nuclear(reflectance, low)).backward()
+        (loss.l_half(layers) + loss.nuclear(layers, batch)).backward()
 
     whole, outside, terms = race(rounds, partial(step, stage), partial(step_without_networks, idle), penalties)
     stnadam, adam = race(200, STNAdam(stage.params, 1e-6).step, torch.optim.Adam(stage.params, 1e-6, foreach=True).step)

@@ -4,13 +4,15 @@ import copy
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from lowlight.models import Layers, RetinexModel, RetinexNet
 
 
-class PlainRetinexNet(nn.Module):
+class PlainRetinexNet(RetinexModel):
     """A copy of a RetinexNet's layers, called one after another in torch's default memory layout. No denoising."""
+
+    size_multiple = 1
 
     def __init__(self, model: RetinexModel) -> None:
         super().__init__()
@@ -25,7 +27,7 @@ class PlainRetinexNet(nn.Module):
         x = torch.sigmoid(net.last(x))
         return x[:, :3], x[:, 3:]
 
-    def forward(self, image: Tensor, survey: None = None) -> Layers:
+    def retinex_layers(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         net = self.enhance_net
         reflectance, illumination = self.decompose(image)
         height, width = image.shape[2:]

@@ -17,7 +17,7 @@ from lowlight.hardware import keep_freed_memory
 from lowlight.models import load_model
 from lowlight.models.retinex_net.denoise import denoise
 from lowlight.photos.pixels import to_pixels, to_tensor
-from lowlight.training.compose import compose
+from lowlight.settings.composing import compose
 
 SETTINGS = [(0, 1.0), *itertools.product((1, 3), (1e-5, 1e-4, 1e-3))]  # radius 0 leaves R as it is
 
@@ -35,7 +35,7 @@ def main() -> None:
         splits = load_splits(find_pairs(arguments.data), store, min_side=32, held_out=data.held_out, workers=4)
         for pair in tqdm(splits.validation, "scoring", leave=False):
             low, high = pair.read()
-            reflectance, illumination, adjusted, _ = model(to_tensor(low))
+            reflectance, illumination, adjusted, _ = model.retinex_layers(to_tensor(low))
             for radius, eps in SETTINGS:
                 output = to_pixels(denoise(reflectance, illumination, radius, eps) * adjusted)
                 results[radius, eps][pair.name] = score(output, high)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from helpers import write_pairs
 
-from lowlight.training.compose import compose
+from lowlight.settings.composing import compose
 from lowlight.training.run import train
 
 # One thread here and in child processes: the tensors are tiny, tests run side by side, and sums keep one order.
@@ -48,3 +48,16 @@ def run(tiny, tmp_path, monkeypatch):
         return train(compose(*tiny, f"run_dir={tmp_path / name}", *overrides))
 
     return run
+
+
+@pytest.fixture
+def run_own(tiny, tmp_path, monkeypatch):
+    """The same for a class of own_models.py."""
+    monkeypatch.setattr("lowlight.training.run.curves", lambda _: b"")
+
+    def run_own(model, *overrides, name="run"):
+        shared = [word for word in tiny if not word.startswith("model.")]
+        own = "model=custom", f"model._target_=own_models.{model}", f"run_dir={tmp_path / name}"
+        return train(compose(*shared, *own, *overrides))
+
+    return run_own

@@ -1,7 +1,13 @@
+import csv
+import json
+import os
+import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,8 +15,13 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
+from lowlight.errors import Stopped
+from lowlight.training.stage import Stage
+
 REPOSITORY = Path(__file__).parents[1]
 OPTIMIZERS = sorted(path.stem for path in (REPOSITORY / "lowlight/configs/optimizer").glob("*.yaml"))
+LOL = REPOSITORY.parent / "shared/lol-sample"
+THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -33,6 +44,31 @@ def write_pairs(folder, seeds, low="low/{}.png", high="high/{}.png"):
         reference = picture(seed, 48 + seed % 3, 64 - seed % 5)
         save(folder / high.format(seed), reference)
         save(folder / low.format(seed), reference // 5)
+
+
+def result(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def history(folder):
+    return [row | {"seconds": None} for row in csv.DictReader((folder / "history.csv").read_text().splitlines())]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def stopping(at=None, number=signal.SIGTERM):
+    """Inside the block, a run gets a signal in every step, or in that step of its last stage. It must stop."""
+
+    def signal_if_due(stage):
+        if at is None or (stage.name, stage.estimator.step) == ("finetune", at):
+            signal.raise_signal(number)
+
+    with patch.object(Stage, "check_stop_rule", signal_if_due), pytest.raises(Stopped) as stop:
+        yield
+    assert stop.value.signal_number == number
 
 
 def weights(folder, name="model.safetensors"):

@@ -20,7 +20,7 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
-        ("optimizer=adamw", "(?s)optimizer/adamw.*stnadam_sarah"),
+        ("optimizer=lion", "(?s)optimizer/lion.*stnadam_sarah"),
         ("optimiser.lr=1", "optimiser.lr"),
         ("data=synthetic", "data.root"),
         ("seed=[", r"input '\['"),

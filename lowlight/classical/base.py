@@ -12,6 +12,8 @@ from lowlight.models import Layers
 class Classical(ABC):
     """Subclasses work on (c, h, w) arrays in [0, 1]: `estimate` on the whole picture, `relight` on any tile of it."""
 
+    grid = (48, 24)  # how far they see; and tiles keep to the lattice of LR3M's patches
+
     @abstractmethod
     def estimate(self, image: np.ndarray) -> np.ndarray:
         """What only the whole picture can tell, as a (c, h, w) map."""
@@ -23,8 +25,8 @@ class Classical(ABC):
     def survey(self, overview: Tensor) -> Tensor:
         return torch.tensor(self.estimate(overview[0].contiguous().numpy()), dtype=torch.float32)[None]
 
-    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> dict[str, Tensor]:
         survey = self.survey(image) if survey is None else survey
         layers = self.relight(image[0].contiguous().numpy(), survey[0].numpy())
         reflectance, illumination, adjusted = (torch.tensor(layer, dtype=torch.float32)[None] for layer in layers)
-        return Layers(reflectance, illumination, adjusted, reflectance * adjusted)
+        return Layers(reflectance, illumination, adjusted, reflectance * adjusted)._asdict()

@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - budget: ${default_experiment:}  # paper where there is a GPU, otherwise cpu
+  - budget: cpu  # or paper, where there is a GPU
 
 run_dir: runs/reproduce-${budget.name}
 data:
@@ -22,8 +22,8 @@ same_rate: {stnadam_sgd: sadam}  # they share their x track
 ablations:  # of STNAdam-SARAH, on seed 0
   x_track: [optimizer.gamma=1, optimizer.mix=1, optimizer.lr_ratio=1]  # which make x~ equal x
   literal_intervals:
-    - ++optimizer.intervals={_target_:lowlight.optim.PaperIntervals,smoothness:1,weak_convexity:0,s:1,energy_weight:1000,variance:1}
-  equal_steps: [+stages.finetune.counts=steps]
+    - optimizer.intervals={_target_:lowlight.optim.PaperIntervals,smoothness:1,weak_convexity:0,s:1,energy_weight:1000,variance:1}
+  equal_steps: [stages.finetune.counts=steps]
   no_priors: [loss.weights.l_half=0, loss.weights.nuclear=0]
 
 tuning:  # for `lowlight tune`

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lowlight.data.batch import Batch
 from lowlight.data.store import StoredPair
 from lowlight.data.variations import Variations
 from lowlight.photos.pixels import overview, thumbnail, to_tensor
@@ -26,24 +27,22 @@ class Crops:
     seed: int
     hold: int = 1
     variations: Variations = field(default_factory=Variations)
+    overviews: bool = False  # whether batches need a thumbnail of each whole picture
     _thumbnails: dict[int, Tensor] = field(default_factory=dict, init=False)
 
-    def batch(self, indices: Sequence[int], step: int, device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:
-        """The dark crops and their references, each (n, 3, size, size) in [0, 1]."""
-        low, high = np.stack([self._crop(index, step) for index in indices], axis=1)
-        return to_tensor(low, device), to_tensor(high, device)
-
-    def batch_in_context(
-        self, indices: Sequence[int], step: int, device: torch.device | str = "cpu"
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The same under the `variations`, and a thumbnail of each input's whole picture."""
-        low, high = self.batch(indices, step)
+    def batch(self, indices: Sequence[int], step: int, device: torch.device | str = "cpu") -> Batch:
+        """The dark crops and their references, under the `variations`."""
+        sides = np.stack([self._crop(index, step) for index in indices], axis=1)
+        if not self.overviews and self.variations == Variations():
+            return Batch(*(to_tensor(side, device) for side in sides))
+        crops = torch.stack([to_tensor(side) for side in sides], dim=1)
+        if len(sides) == 1:
+            return Batch(crops[:, 0].to(device), None, torch.cat([self._thumbnail(i) for i in indices]).to(device))
         varied = [
-            self.variations.apply(crops, self._thumbnail(index), self._rng("variation", index, step))
-            for crops, index in zip(torch.stack([low, high], dim=1), indices, strict=True)
+            self.variations.apply(pair, self._thumbnail(index), self._rng("variation", index, step))
+            for pair, index in zip(crops, indices, strict=True)
         ]
-        low, high, thumbnails = (torch.stack(images).to(device) for images in zip(*varied, strict=True))
-        return low, high, thumbnails
+        return Batch(*(torch.stack(images).to(device) for images in zip(*varied, strict=True)))
 
     def _thumbnail(self, index: int) -> Tensor:
         if index not in self._thumbnails:

@@ -1,15 +1,18 @@
-"""Finding the pairs of a data set in its folder."""
+"""Finding the pairs of a data set in its folder. What plays no part there is refused or named."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lowlight.data.pairs import Pair, match_folders
+from lowlight.data.pairs import HIGH, LOW, FilePair, Pair, images_by_name, match_folders, match_in_one_folder
 from lowlight.errors import LowlightError
 from lowlight.photos.finding import is_stray
 
-_LOW, _HIGH = ("low", "input"), ("high", "normal", "target", "gt")
-_TRAIN, _VALIDATION, _TEST = ("our485", "train"), ("val", "validation"), ("eval15", "test", "eval")
+_TRAIN = ("our485", "train", "training", "trainset", "train_set")
+_VALIDATION = ("val", "valid", "validation", "validate", "valset", "val_set", "dev")
+_TEST = ("eval15", "test", "testing", "testset", "test_set", "eval", "evaluation")
+_CLUTTER = ("thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Listing:
     validation: Sequence[Pair] = ()
     test: Sequence[Pair] = ()
     synthetic: bool = False
+    paired: bool = True
+    unused: Sequence[Path] = ()  # files and folders that are in no pair
 
     @property
     def parts(self) -> tuple[Sequence[Pair], ...]:
@@ -32,14 +37,56 @@ def find_pairs(root: Path) -> Listing:
         raise LowlightError(f"data.root: {root} is not a folder")
     candidates = [root] if _is_data_set(root) else [child for child in _children(root) if _is_data_set(child)]
     if len(candidates) > 1:
-        raise LowlightError(f"data.root holds several data sets; name one of {', '.join(map(str, candidates))}")
+        raise LowlightError(
+            f"data.root holds several data sets; name one of {', '.join(map(str, candidates))}. "
+            "If they are the splits of one, call them train/, val/ and test/"
+        )
     if not candidates:
         raise LowlightError(
             f"data.root: {root} holds neither low/ and high/, nor our485/ or train/ with those inside. "
-            "For a folder of well-lit photos, add data=synthetic"
+            "For a folder of well-lit photos add data=synthetic, and for dark ones alone data=unpaired"
         )
-    train, validation, test = (_child(candidates[0], names) for names in (_TRAIN, _VALIDATION, _TEST))
-    return Listing(_pairs(train or candidates[0]), _pairs(validation), _pairs(test))
+    top = candidates[0]
+    train, validation, test = _splits(top)
+    if train and _holds_pairs(top):
+        raise LowlightError(f"{top} holds pairs of its own beside those in {train}. Move them into a split, or away")
+    for child in _children(top):
+        if child not in (train, validation, test) and child.name.lower() not in LOW + HIGH and _is_data_set(child):
+            raise LowlightError(
+                f"{child} holds pairs, but its name is no split's. Call it train, val or test, or move it away"
+            )
+    return _listing(root, _pairs(train or top), _pairs(validation), _pairs(test))
+
+
+def find_unpaired(root: str | None) -> Listing:
+    """Dark photos in root, or in root/{train,val,test}. Where such a folder has a low/, they are the ones in that."""
+    if root is None:
+        raise LowlightError("data=unpaired needs data.root, a folder of dark photos")
+    if not Path(root).is_dir():
+        raise LowlightError(f"data.root: {root} is not a folder")
+    train, validation, test = _splits(Path(root))
+    folders = [folder and (_child(folder, LOW) or folder) for folder in (train or Path(root), validation, test)]
+    found = [images_by_name(folder) if folder else {} for folder in folders]
+    held_out = {path for part in found[1:] for path in part.values()}
+    found[0] = {name: path for name, path in found[0].items() if path not in held_out}
+    if not found[0]:
+        raise LowlightError(f"data.root: {root} holds no photos to train on")
+    return _listing(Path(root), *([FilePair(name, (path,)) for name, path in part.items()] for part in found))
+
+
+def _listing(root: Path, train: Sequence[Pair], validation: Sequence[Pair], test: Sequence[Pair]) -> Listing:
+    used = {path for part in (train, validation, test) for pair in part for path in pair.files}
+    used |= {parent for path in used for parent in path.parents}
+    unused = []
+    for parent, folders, files in os.walk(root, followlinks=True):
+        inside = [Path(parent, name) for name in folders + files if not is_stray(name) and name.lower() not in _CLUTTER]
+        unused += [path for path in inside if path not in used]
+        folders[:] = [name for name in folders if Path(parent, name) in used]
+    return Listing(train, validation, test, paired=len(train[0].files) == 2, unused=sorted(unused))
+
+
+def _splits(folder: Path) -> list[Path | None]:
+    return [_child(folder, names) for names in (_TRAIN, _VALIDATION, _TEST)]
 
 
 def _children(folder: Path) -> list[Path]:
@@ -54,10 +101,19 @@ def _child(folder: Path, names: Sequence[str]) -> Path | None:
 
 
 def _is_data_set(folder: Path) -> bool:
-    return bool(_child(folder, _TRAIN) or _child(folder, _LOW))
+    return bool(_child(folder, _TRAIN)) or _holds_pairs(folder)
+
+
+def _holds_pairs(folder: Path) -> bool:
+    return bool(_child(folder, LOW) or match_in_one_folder(folder))
 
 
 def _pairs(folder: Path | None) -> Sequence[Pair]:
     if folder is None:
         return ()
-    return match_folders(_child(folder, _LOW) or folder / "low", _child(folder, _HIGH) or folder / "high")
+    low, high = _child(folder, LOW), _child(folder, HIGH)
+    if low is None and (mixed := match_in_one_folder(folder)):
+        return mixed
+    if low is not None and high is None:
+        raise LowlightError(f"{folder / 'high'}: no such folder. To train on dark photos alone, add data=unpaired")
+    return match_folders(low or folder / "low", high or folder / "high")

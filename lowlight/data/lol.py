@@ -5,10 +5,10 @@ import zipfile
 from pathlib import Path
 
 import pooch
-from filelock import FileLock
 
 from lowlight.data.layouts import Listing, find_pairs
 from lowlight.errors import LowlightError, first_line
+from lowlight.settings.locks import locked
 
 
 def lol_or_root(root: str | None, download_dir: str, url: str, sha256: str) -> Listing:
@@ -23,8 +23,7 @@ def fetch_lol(folder: Path, url: str, sha256: str) -> Path:
     target, archive, staging = folder / "lol_dataset", folder / "lol_dataset.zip", folder / ".unpacking"
     if target.is_dir():
         return target
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".download.lock"):
+    with locked(folder / ".download.lock", patience=-1):
         if target.is_dir():  # another process got there first
             return target
         if archive.exists() and pooch.file_hash(str(archive)) != sha256:

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from lowlight.data.layouts import Listing
 from lowlight.data.pairs import Pair
-from lowlight.data.scenes import find_scenes, hold_out, signature
+from lowlight.data.scenes import find_scenes, hold_out, largest_scene, signature
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
 
@@ -21,9 +21,19 @@ class Splits:
     validation: list[StoredPair]
     test: list[StoredPair]
 
+    def counts(self) -> dict[str, int]:
+        return {part: len(pairs) for part, pairs in vars(self).items()}
+
 
 def load_splits(
-    listing: Listing, store: Store, *, min_side: int, held_out: float, workers: int, progress: bool = True
+    listing: Listing,
+    store: Store,
+    *,
+    min_side: int,
+    held_out: float,
+    workers: int,
+    progress: bool = True,
+    rule: int = 2,
 ) -> Splits:
     """Decodes every pair once, so a bad file is named now. A missing part gets `held_out` of the pairs, by scene."""
     pairs = list(itertools.chain(*listing.parts))
@@ -34,14 +44,15 @@ def load_splits(
         if min(height, width) < min_side:
             raise LowlightError(f"{pair.files[0]} is {width}x{height}, smaller than data.crop ({min_side})")
         stored.append(store.add(pair.name, pixels))
-        signatures.append(signature(pixels[1]))
+        signatures.append(signature(pixels[-1]))
 
     remaining = iter(stored)
     train, validation, test = (list(itertools.islice(remaining, len(part))) for part in listing.parts)
-    scenes = find_scenes(signatures[: len(train)])
+    largest = largest_scene(len(train), held_out, rule)
+    scenes = [list(range(len(train)))] if validation and test else find_scenes(signatures[: len(train)], largest)
     for part in (test, validation):
         if not part:
-            scenes, held = hold_out(scenes, held_out)
+            scenes, held = hold_out(scenes, held_out, largest)
             part += [train[index] for index in held]
         if not part:
             raise LowlightError(

@@ -15,15 +15,16 @@ class StoredPair:
     name: str
     height: int
     width: int
+    pictures: int  # 2, or 1 without a reference
     _file: IO[bytes]
     _offset: int
 
     def read(self, top: int = 0, rows: int | None = None) -> np.ndarray:
-        """Some rows, or all, of both pictures as (2, rows, width, 3)."""
-        row_bytes = 2 * self.width * 3
+        """Some rows, or all, as (pictures, rows, width, 3)."""
+        row_bytes = self.pictures * self.width * 3
         self._file.seek(self._offset + top * row_bytes)
         data = self._file.read((rows or self.height) * row_bytes)
-        return np.frombuffer(data, np.uint8).reshape(-1, 2, self.width, 3).swapaxes(0, 1)
+        return np.frombuffer(data, np.uint8).reshape(-1, self.pictures, self.width, 3).swapaxes(0, 1)
 
 
 class Store:
@@ -44,7 +45,7 @@ class Store:
                 f"cannot keep decoded images in {tempfile.gettempdir()}: {error.strerror}. "
                 "Raise data.memory_gb, or point TMPDIR at a larger disk"
             ) from error
-        return StoredPair(name, pair.shape[1], pair.shape[2], self._file, offset)
+        return StoredPair(name, pair.shape[1], pair.shape[2], len(pair), self._file, offset)
 
     def close(self) -> None:
         self._file.close()

@@ -4,7 +4,6 @@ import zlib
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from kornia.color import linear_rgb_to_rgb, rgb_to_linear_rgb
@@ -54,23 +53,23 @@ class SyntheticPair:
         photo = Image.fromarray(read_rgb(self.files[0]))
         photo.thumbnail((self.max_side, self.max_side))
         pixels = np.array(photo)
-        rng = np.random.default_rng(zlib.crc32(self.name.encode(errors="replace")))
+        rng = np.random.default_rng(zlib.crc32(self.name.encode()))
         return np.stack([self.camera.darken(pixels, rng), pixels])
 
 
-def darkened_photos(root: str | None, **darkening: Any) -> Listing:
+def darkened_photos(root: str | None, exposures: int, max_side: int, camera: Camera) -> Listing:
     """Pairs from the photos under `root`."""
     if root is None:
         raise LowlightError("data=synthetic needs data.root, a folder of well-lit photos")
-    return _darken_all(images_by_name(Path(root)), **darkening)
+    return _darken_all(images_by_name(Path(root)), exposures, max_side, camera)
 
 
-def samples_or_root(root: str | None, **darkening: Any) -> Listing:
+def samples_or_root(root: str | None, exposures: int, max_side: int, camera: Camera) -> Listing:
     """The real pairs under `root` if it is given, and otherwise pairs from the sample photos."""
     if root is not None:
         return find_pairs(Path(root))
     folder = Path(str(resources.files("skimage") / "data"))
-    return _darken_all({Path(name).stem: folder / name for name in _SAMPLES}, **darkening)
+    return _darken_all({Path(name).stem: folder / name for name in _SAMPLES}, exposures, max_side, camera)
 
 
 def _darken_all(photos: dict[str, Path], exposures: int, max_side: int, camera: Camera) -> Listing:

@@ -31,7 +31,8 @@ def curves(rows: Sequence[Mapping[str, Any]]) -> bytes:
             axes.set(ylabel=label)
             if not keys:
                 axes.set(yticks=[], ylabel="not validated")
-        column[0].set(title=stage, yscale="log")
+        positive = all(value > 0 for row in own for key, value in row.items() if key == "loss/total")
+        column[0].set(title=stage, yscale="log" if positive else "linear")
         column[0].legend(fontsize="small", ncols=2)
         column[-1].set(xlabel="mini-batch gradients")
     return as_png(figure)

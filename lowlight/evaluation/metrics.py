@@ -16,9 +16,8 @@ from lowlight.errors import LowlightError
 from lowlight.evaluation.perceptual import LPIPS, MAX_PIXELS, load_lpips
 from lowlight.messages import log
 from lowlight.photos.pixels import to_tensor
-
-FORMAT_VERSION = 1
-MIN_SIDE = 32  # LPIPS's trunks need about this many pixels
+from lowlight.settings.folder import METRICS_VERSION
+from lowlight.settings.schema import MIN_SIDE
 
 Scores = dict[str, float]
 
@@ -52,11 +51,11 @@ def means(per_image: Mapping[str, Scores]) -> Scores:
 
 
 def summarize(per_image: Mapping[str, Scores]) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, **means(per_image), "per_image": dict(per_image)}
+    return {"format_version": METRICS_VERSION, **means(per_image), "per_image": dict(per_image)}
 
 
 def describe(scores: Mapping[str, Any]) -> str:
-    names = [name for name in scores if name.startswith(("psnr", "ssim", "lpips_"))]
+    names = [name for name in scores if name.startswith(("psnr", "ssim", "lpips_", "loss"))]
     return "  ".join(f"{name} {scores[name]:.4f}" for name in names)
 
 

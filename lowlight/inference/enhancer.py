@@ -22,7 +22,10 @@ _LAYERS = ("reflectance", "illumination")
 
 
 class Enhancer:
-    """The shipped network, the one in a `weights` file, or a classical `method`. `brightness` scales the result."""
+    """The shipped network, the one in a `weights` file, or a classical `method`. `brightness` scales the result.
+
+    `model` names the class of weights that are not for one of our networks, as in "mynet.Net".
+    """
 
     def __init__(
         self,
@@ -30,10 +33,11 @@ class Enhancer:
         method: str | None = None,
         brightness: float = 1.0,
         precision: str = "auto",
+        model: str | None = None,
     ) -> None:
         if not 0 < brightness < math.inf:
             raise LowlightError(f"brightness must be above 0, not {brightness}")
-        self._method, self._brightness = load_method(weights, method, precision), brightness
+        self._method, self._brightness = load_method(weights, method, precision, model), brightness
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """(h, w, 3) RGB pixels, uint8 or uint16, in and out."""
@@ -73,7 +77,10 @@ class Enhancer:
                 raise LowlightError(f"{path} exists; --overwrite replaces it")
         photo = read_photo(job.source)
         names = [name for name in job.outputs if name != "compare"]
-        results = enhance_layers(self._method, photo.pixels, names, self._brightness)
+        try:
+            results = enhance_layers(self._method, photo.pixels, names, self._brightness)
+        except LowlightError as error:
+            raise LowlightError(f"{job.source}: {error}") from error
         for name, path in job.outputs.items():
             if name == "enhanced":
                 write_photo(path, dataclasses.replace(photo, pixels=results[name]))

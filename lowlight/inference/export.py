@@ -7,41 +7,48 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from lowlight.errors import LowlightError
+from lowlight.errors import LowlightError, first_line
 from lowlight.files import write_atomically
-from lowlight.inference.methods import find_weights
-from lowlight.models import RetinexModel, load_model
+from lowlight.models import Network, load_model
+from lowlight.models.weights import find_weights
 
 
 class _ImageToImage(nn.Module):
-    def __init__(self, model: RetinexModel) -> None:
+    def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._network = model, Network(model)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.model(image).enhanced.clamp(0, 1)
+        return self._network(image).clamp(0, 1)
 
 
-def export_onnx(weights: Path | None, output: Path, overwrite: bool = False) -> None:
+def export_onnx(weights: Path | None, output: Path, overwrite: bool = False, model: str | None = None) -> None:
     """One file, denoiser included: "image" (1, 3, height, width) in [0, 1] to "enhanced", at any height and width."""
+    if model is not None and weights is None:
+        raise LowlightError("--model needs --weights")
     weights = find_weights(weights)
-    network = _ImageToImage(load_model(weights)).eval()
+    network = _ImageToImage(load_model(weights, model)).eval()
     if output.exists() and output.samefile(weights):
         raise LowlightError(f"{output} is the weights file, and would be overwritten")
     if output.exists() and not overwrite:
         raise LowlightError(f"{output} exists; --overwrite replaces it")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        program = torch.onnx.export(
-            network,
-            (torch.zeros(1, 3, 67, 93),),
-            input_names=["image"],
-            output_names=["enhanced"],
-            dynamic_shapes=({2: "height", 3: "width"},),
-            verbose=False,
-        )
+    try:
+        with warnings.catch_warnings(action="ignore"), torch.no_grad():
+            program = torch.onnx.export(
+                network,
+                (torch.zeros(1, 3, 267, 293),),
+                input_names=["image"],
+                output_names=["enhanced"],
+                dynamic_shapes=({2: "height", 3: "width"},),
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise LowlightError(f"torch cannot export this model: {first_line(error.__cause__ or error)}") from error
     assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:
+    proto = program.model_proto
+    if not all(side.dim_param for side in proto.graph.input[0].type.tensor_type.shape.dim[2:]):
+        raise LowlightError("torch can export this model for one size only: it turns a side into a Python number")
+    for node in proto.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
-    write_atomically(output, model.SerializeToString())
+    write_atomically(output, proto.SerializeToString())

@@ -1,5 +1,8 @@
 """Networks and classical methods behind one interface."""
 
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,54 +14,58 @@ from torch import Tensor
 
 from lowlight.configs import METHODS
 from lowlight.errors import LowlightError
-from lowlight.hardware import uses_bfloat16
-from lowlight.models import Layers, RetinexModel, load_model
-
-_SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "weights").glob("*.safetensors")}
+from lowlight.inference.memory import in_one_piece
+from lowlight.models import Network, load_model
+from lowlight.models.weights import find_weights
 
 
 class Method(Protocol):
     """Images are (1, 3, h, w) in [0, 1]."""
 
+    @property
+    def grid(self) -> tuple[int, int] | None:
+        """How far it sees, and what a tile's corner must be a multiple of. None if it must not be tiled."""
+
     def survey(self, overview: Tensor) -> Tensor | None:
         """A map of what the method must know about the whole picture, from a copy that may be reduced."""
 
-    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
-        """The layers of a tile, given its part of the survey, which broadcasts to its size."""
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Mapping[str, Tensor]:
+        """A tile's "enhanced", and any other `Layers`, given its part of the survey, which broadcasts to its size."""
 
 
 @dataclass(frozen=True)
-class Network:
-    model: RetinexModel
-
-    def survey(self, overview: Tensor) -> Tensor | None:
-        return self.model.survey(overview.to(self._device))
-
-    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
-        was_training = self.model.training
-        try:
-            return self.model.eval()(image.to(self._device), survey)
-        finally:
-            self.model.train(was_training)
+class Learned:
+    network: Network
 
     @property
-    def _device(self) -> torch.device:
-        return next(self.model.parameters()).device
+    def grid(self) -> tuple[int, int] | None:
+        return None if self.network.reach is None else (self.network.reach, math.lcm(16, self.network.multiple))
+
+    def survey(self, overview: Tensor) -> Tensor | None:
+        with self.network.in_mode(training=False):
+            return self.network.survey(overview)
+
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Mapping[str, Tensor]:
+        network = self.network
+        image = image.to(network.device)
+        with network.in_mode(training=False):
+            return (
+                network.layers(image, survey)._asdict() if network.has_layers else {"enhanced": network(image, survey)}
+            )
 
 
-def find_weights(weights: str | Path | None) -> Path:
-    """A file, or else the name of shipped weights."""
-    if weights is None:
-        return _SHIPPED["retinex_plus"]
-    return Path(weights) if Path(weights).is_file() else _SHIPPED.get(str(weights), Path(weights))
+def guard_memory(method: Method, height: int, width: int) -> AbstractContextManager[None]:
+    if isinstance(method, Learned) and method.grid is None:
+        return in_one_piece(method.network, height, width)
+    return nullcontext()
 
 
-def load_method(weights: str | Path | None, name: str | None, precision: str) -> Method:
+def load_method(weights: str | Path | None, name: str | None, precision: str, model: str | None = None) -> Method:
+    if model is not None and weights is None:
+        raise LowlightError("--model needs --weights")
     if name is None:
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        model = load_model(find_weights(weights)).to(device)
-        model.mixed_precision = uses_bfloat16(precision, device)
-        return Network(model)
+        return Learned(Network(load_model(find_weights(weights), model).to(device), precision))
     if weights is not None:
         raise LowlightError("give weights or a method, not both")
     if name not in METHODS:

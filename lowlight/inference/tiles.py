@@ -1,6 +1,7 @@
 """The one path from pixels to enhanced pixels, for validation, tests and users alike. Memory is bounded by tiles."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,11 +9,11 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from lowlight.inference.methods import Method
+from lowlight.errors import LowlightError
+from lowlight.inference.methods import Method, guard_memory
 from lowlight.photos.pixels import overview, to_pixels, to_tensor
 
-# Multiples of 24, so that every tile lies on the grids of Enhance-Net's halvings (8) and of LR3M's patches (6).
-TILE, MARGIN = 384, 48
+TILE = 384  # or the next multiple of the method's grid
 UNTILED_PIXELS = 624**2  # up to this, one piece takes little memory and saves the margins
 
 
@@ -22,20 +23,27 @@ def enhance_layers(
 ) -> dict[str, np.ndarray]:
     """The named `Layers` of (h, w, 3) pixels, each with their size and type."""
     height, width = pixels.shape[:2]
-    tile = tile or (max(height, width) if height * width <= UNTILED_PIXELS else TILE)
-    reduced, factor = overview(pixels)
-    survey = method.survey(reduced)
-    results = {name: np.empty(pixels.shape, pixels.dtype) for name in layers}
-    corners = list(itertools.product(range(0, height, tile), range(0, width, tile)))
-    for top, left in tqdm(corners, unit="tile", leave=False, delay=2, disable=len(corners) == 1 or None):
-        rows = slice(max(0, top - MARGIN), min(height, top + tile + MARGIN))
-        columns = slice(max(0, left - MARGIN), min(width, left + tile + MARGIN))
-        part = None if survey is None else _enlarge(_enlarge(survey, 2, rows, factor), 3, columns, factor)
-        output = method(to_tensor(pixels[rows, columns]), part)
-        output = output._replace(enhanced=brightness * output.enhanced)
-        for name, result in results.items():
-            inside = getattr(output, name)[..., top - rows.start :, left - columns.start :][..., :tile, :tile]
-            result[top : top + tile, left : left + tile] = to_pixels(inside, pixels.dtype)
+    reach, cell = method.grid or (0, 1)
+    margin = math.ceil(reach / cell) * cell
+    if method.grid is None or (tile is None and height * width <= UNTILED_PIXELS):
+        tile = max(height, width)
+    tile = tile or math.ceil(max(TILE, 2 * margin) / cell) * cell
+    with guard_memory(method, height, width):
+        reduced, factor = overview(pixels)
+        survey = method.survey(reduced)
+        results = {name: np.empty(pixels.shape, pixels.dtype) for name in layers}
+        corners = list(itertools.product(range(0, height, tile), range(0, width, tile)))
+        for top, left in tqdm(corners, unit="tile", leave=False, delay=2, disable=len(corners) == 1 or None):
+            rows = slice(max(0, top - margin), min(height, top + tile + margin))
+            columns = slice(max(0, left - margin), min(width, left + tile + margin))
+            part = None if survey is None else _enlarge(_enlarge(survey, 2, rows, factor), 3, columns, factor)
+            output = dict(method(to_tensor(pixels[rows, columns]), part))
+            output["enhanced"] = brightness * output["enhanced"]
+            for name, result in results.items():
+                if name not in output:
+                    raise LowlightError(f"the model has no {name} layer")
+                inside = output[name][..., top - rows.start :, left - columns.start :][..., :tile, :tile]
+                result[top : top + tile, left : left + tile] = to_pixels(inside, pixels.dtype)
     return results
 
 

@@ -1,8 +1,9 @@
-"""Training objectives. Each returns its weighted terms by name, and each term is a mean over the samples."""
+"""Loss terms, and their weighted sums."""
 
 from lowlight.losses.lr3m import LR3MLoss
 from lowlight.losses.matched import MatchedLoss
-from lowlight.losses.objective import Objective
 from lowlight.losses.retinex import DecompositionLoss, EnhancementLoss
+from lowlight.losses.weighted import Loss
+from lowlight.losses.zero_reference import ZeroReferenceLoss
 
-__all__ = ["DecompositionLoss", "EnhancementLoss", "LR3MLoss", "MatchedLoss", "Objective"]
+__all__ = ["DecompositionLoss", "EnhancementLoss", "LR3MLoss", "Loss", "MatchedLoss", "ZeroReferenceLoss"]

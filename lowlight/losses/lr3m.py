@@ -6,17 +6,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lowlight.data.batch import Batch
 from lowlight.losses.differences import differences
 from lowlight.losses.envelopes import envelope, nuclear_envelope
-from lowlight.losses.objective import Objective, Terms
 from lowlight.losses.patches import PatchGroups
-from lowlight.losses.similarity import ssim
-from lowlight.models import Layers, RetinexModel
+from lowlight.losses.similarity import ssim as similarity
+from lowlight.losses.weighted import Loss, Term
+from lowlight.models import Layers
 from lowlight.optim.prox import LHalf
 from lowlight.settings.checks import require_above, require_at_least
 
 
-class LR3MLoss(Objective):
+class LR3MLoss(Loss):
     """With S the input, T its reference and every term a mean over its entries:
 
         fidelity   (R L - S)^2                  pixel  (a crop's mean of (R L_hat - T)^2, + 0.001)^(power/2)
@@ -42,8 +43,9 @@ class LR3MLoss(Objective):
         gain: float = 2.5,
         scale: float = 10 / 255,
         floor: float = 0.5 / 255,
+        terms: Mapping[str, Term] | None = None,
     ) -> None:
-        super().__init__(weights)
+        super().__init__(weights, terms)
         require_above(0, l_half_smoothing=l_half_smoothing, nuclear_smoothing=nuclear_smoothing, scale=scale)
         require_above(0, pixel_power=pixel_power)
         require_at_least(0, gain=gain, floor=floor)
@@ -52,28 +54,26 @@ class LR3MLoss(Objective):
         self.pixel_power = pixel_power
         self.gain, self.scale, self.floor = gain, scale, floor
 
-    def _terms(self, model: RetinexModel, low: Tensor, high: Tensor, survey: Tensor | None) -> Terms:
-        return self._layer_terms(model(low, survey), low, high)
+    def fidelity(self, layers: Layers, batch: Batch) -> Tensor:
+        return F.mse_loss(layers.reflectance * layers.illumination, batch.low)
 
-    def _layer_terms(self, layers: Layers, low: Tensor, high: Tensor) -> Terms:
-        reflectance, illumination, _, enhanced = layers
-        return {
-            "fidelity": lambda: F.mse_loss(reflectance * illumination, low),
-            "l_half": lambda: self.l_half(illumination),
-            "nuclear": lambda: self.nuclear(reflectance, low),
-            "gradient": lambda: F.mse_loss(differences(reflectance), self.adjusted_gradient(low)),
-            "pixel": lambda: ((enhanced - high).square().mean((1, 2, 3)) + 1e-3).pow(self.pixel_power / 2).mean(),
-            "ssim": lambda: 1 - ssim(enhanced, high),
-        }
-
-    def l_half(self, illumination: Tensor) -> Tensor:
-        u = differences(illumination)
+    def l_half(self, layers: Layers) -> Tensor:
+        u = differences(layers.illumination)
         return envelope(LHalf(), u, self.l_half_smoothing) / u.numel()
 
-    def nuclear(self, reflectance: Tensor, low: Tensor) -> Tensor:
+    def nuclear(self, layers: Layers, batch: Batch) -> Tensor:
         """Per singular value. Groups are found on the input, so they do not move with the weights."""
-        u = self.groups.gather(reflectance, self.groups.find(low))
+        u = self.groups.gather(layers.reflectance, self.groups.find(batch.low))
         return nuclear_envelope(u, self.nuclear_smoothing) / u.shape[:3].numel()
+
+    def gradient(self, layers: Layers, batch: Batch) -> Tensor:
+        return F.mse_loss(differences(layers.reflectance), self.adjusted_gradient(batch.low))
+
+    def pixel(self, output: Tensor, reference: Tensor) -> Tensor:
+        return ((output - reference).square().mean((1, 2, 3)) + 1e-3).pow(self.pixel_power / 2).mean()
+
+    def ssim(self, output: Tensor, reference: Tensor) -> Tensor:
+        return 1 - similarity(output, reference)
 
     def adjusted_gradient(self, low: Tensor) -> Tensor:
         g = F.hardshrink(differences(low), self.floor)

@@ -3,8 +3,6 @@
 from torch import Tensor
 
 from lowlight.losses.lr3m import LR3MLoss
-from lowlight.losses.objective import Terms
-from lowlight.models import Layers
 
 
 class MatchedLoss(LR3MLoss):
@@ -15,9 +13,6 @@ class MatchedLoss(LR3MLoss):
 
     TERMS = (*LR3MLoss.TERMS, "detail")
 
-    def _layer_terms(self, layers: Layers, low: Tensor, high: Tensor) -> Terms:
-        def detail() -> Tensor:
-            wanted, found = (image.mean((1, 2, 3), keepdim=True).abs() + 0.01 for image in (high, layers.enhanced))
-            return (layers.enhanced * (wanted / found) - high).abs().mean()
-
-        return super()._layer_terms(layers, low, high) | {"detail": detail}
+    def detail(self, output: Tensor, reference: Tensor) -> Tensor:
+        wanted, found = (image.mean((1, 2, 3), keepdim=True).abs() + 0.01 for image in (reference, output))
+        return (output * (wanted / found) - reference).abs().mean()

@@ -25,3 +25,10 @@ def ssim(x: Tensor, y: Tensor) -> Tensor:
     cross, power = mean_x * mean_y, mean_x**2 + mean_y**2
     luminance = (2 * cross + 0.01**2) / (power + 0.01**2)
     return (luminance * (2 * (product - cross) + 0.03**2) / (squares - power + 0.03**2)).mean()
+
+
+class Dissimilarity:
+    """1 - SSIM, as a term."""
+
+    def __call__(self, output: Tensor, reference: Tensor) -> Tensor:
+        return 1 - ssim(output, reference)

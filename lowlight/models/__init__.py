@@ -1,8 +1,9 @@
-"""Networks: an image in, its layers and the enhanced image out."""
+"""The model contract, weights files, and our own networks."""
 
-from lowlight.models.layers import Layers, RetinexModel
+from lowlight.models.contract import Network
+from lowlight.models.retinex import Layers, RetinexModel
 from lowlight.models.retinex_net.network import RetinexNet
 from lowlight.models.retinex_plus.network import RetinexPlus
 from lowlight.models.weights import load_model, save_model
 
-__all__ = ["Layers", "RetinexModel", "RetinexNet", "RetinexPlus", "load_model", "save_model"]
+__all__ = ["Layers", "Network", "RetinexModel", "RetinexNet", "RetinexPlus", "load_model", "save_model"]

@@ -1,42 +1,125 @@
-"""Weights files: safetensors, with the architecture in the metadata. Loading one runs no code from it."""
+"""Weights files: safetensors, with the architecture in the metadata. A file can choose only among our own networks."""
 
+import ast
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import safetensors
 import safetensors.torch
 import torch
+from torch import nn
 
 from lowlight.errors import LowlightError, first_line
 from lowlight.files import check_format, write_atomically
-from lowlight.models.layers import RetinexModel
+from lowlight.models.retinex import RetinexModel
+from lowlight.models.state_dicts import Tensors, fill, read_tensors
+from lowlight.settings.importing import locate
 
 FORMAT_VERSION = 1
 
+_SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "weights").glob("*.safetensors")}
+_UNSTATED = {"RetinexPlus": {"channels": 24, "revision": 1}}  # what 0.2.0's files leave out
 
-def save_model(model: RetinexModel, path: Path) -> None:
-    about = {"format_version": FORMAT_VERSION, "architecture": type(model).__name__, "arguments": model.arguments}
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+
+class Weights(NamedTuple):
+    tensors: Tensors
+    architecture: str | None  # None in a file that lowlight did not write
+    arguments: dict[str, Any]
+
+    @property
+    def built_in(self) -> type[RetinexModel] | None:
+        ours = {cls.__name__: cls for cls in RetinexModel.__subclasses__() if _is_ours(cls)}
+        return ours.get(str(self.architecture))
+
+
+def find_weights(weights: str | Path | None) -> Path:
+    """A file; a run folder's final weights; or else the name of shipped weights."""
+    if weights is None:
+        return _SHIPPED["retinex_plus"]
+    for path in (Path(weights), Path(weights, "model.safetensors")):
+        if path.is_file():
+            return path
+    return _SHIPPED.get(str(weights), Path(weights))
+
+
+def save_model(model: nn.Module, path: Path, arguments: Mapping[str, Any] | None = None) -> None:
+    """`arguments` are the constructor's. Our own networks know theirs."""
+    own: Any = model.arguments if _is_ours(type(model)) or arguments is None else arguments
+    about = {"format_version": FORMAT_VERSION, "architecture": _architecture(type(model)), "arguments": own}
+    # Copies, since tied weights share their memory.
+    tensors = {name: t.cpu().clone(memory_format=torch.contiguous_format) for name, t in model.state_dict().items()}
     # One metadata entry: several are written in random order, and equal weights should make equal files.
     write_atomically(path, safetensors.torch.save(tensors, {"lowlight": json.dumps(about)}))
 
 
-def load_model(path: str | Path) -> RetinexModel:
-    """The network in a weights file, on the CPU and in eval mode."""
-    path = Path(path)
-    if not path.is_file():
-        raise LowlightError(f"{path}: no such weights file")
-    architectures = {cls.__name__: cls for cls in RetinexModel.__subclasses__()}
+def read_weights(path: Path) -> Weights:
+    tensors, metadata = read_tensors(path)
+    if "lowlight" not in metadata:
+        return Weights(tensors, None, {})
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            about = json.loads((file.metadata() or {})["lowlight"])
-            check_format(path, about["format_version"], FORMAT_VERSION)
-            tensors = {name: file.get_tensor(name).float().clone() for name in file.keys()}  # noqa: SIM118
-        with torch.device("meta"):  # the metadata cannot claim more memory than the file's tensors fill
-            model = architectures[about["architecture"]](**about["arguments"])
-        model.load_state_dict(tensors, assign=True)
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise LowlightError(f"{path} is not a lowlight weights file (.safetensors): {first_line(error)}") from error
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise LowlightError(f"{path} holds weights that are not finite")
-    return model.eval()
+        about = json.loads(metadata["lowlight"])
+        check_format(path, about["format_version"], FORMAT_VERSION)
+        return Weights(tensors, about["architecture"], _UNSTATED.get(about["architecture"], {}) | about["arguments"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise LowlightError(f"{path} is not a lowlight weights file: {first_line(error)}") from error
+
+
+def load_model(path: str | Path, model: str | None = None) -> Any:
+    """The network in a weights file, on the CPU and in eval mode.
+
+    `model` names any class but ours: "mynet.Net", "mynet.Net(width=16)", or a YAML file with its recipe.
+    """
+    path, weights = Path(path), read_weights(Path(path))
+    if model is not None:
+        network = _build(model, weights.arguments)
+        fill(network, weights.tensors, path)
+    elif weights.built_in is not None:
+        try:
+            with torch.device("meta"):  # the metadata cannot claim more memory than the file's tensors fill
+                network = weights.built_in(**weights.arguments)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise LowlightError(f"{path} is not a lowlight weights file: {first_line(error)}") from error
+        fill(network, {name: tensor.float() for name, tensor in weights.tensors.items()}, path, assign=True)
+    else:
+        held = (
+            "does not say which model it is for" if weights.architecture is None else f"is for {weights.architecture!r}"
+        )
+        raise LowlightError(f"{path} {held}, and a file cannot choose code to run. Name the class: --model FILE.CLASS")
+    return network.eval()
+
+
+def _build(text: str, stored: dict[str, Any]) -> nn.Module:
+    if text.endswith((".yaml", ".yml")):
+        from lowlight.settings.building import build  # Hydra is slow to import
+        from lowlight.settings.composing import plain
+        from lowlight.settings.sources import read_yaml
+
+        config = read_yaml(Path(text))[0]
+        recipe = plain(config.model if "model" in config else config)
+        if "_target_" not in recipe:
+            raise LowlightError(f"--model: {text} has no _target_")
+        network = build("model", recipe)
+    else:
+        name, opening, rest = text.partition("(")
+        make = locate(name.strip(), "--model")
+        try:
+            call: Any = ast.parse(f"_({rest}" if opening else "_()", mode="eval").body
+            args = [ast.literal_eval(arg) for arg in call.args]
+            given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+            if "_target_" in str(stored) and not opening:
+                raise ValueError("its arguments name other classes, so give --model its run's config.yaml")
+            network = make(*args, **(given if args else stored | given))
+        except Exception as error:  # a constructor can raise anything
+            raise LowlightError(f"--model {text}: {first_line(error)}") from error
+    if not isinstance(network, nn.Module):
+        raise LowlightError(f"--model {text} is not a torch.nn.Module")
+    return network
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("lowlight.models.") and issubclass(cls, RetinexModel)
+
+
+def _architecture(cls: type) -> str:
+    return cls.__name__ if _is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"

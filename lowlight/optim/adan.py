@@ -35,7 +35,7 @@ class Adan(Rule):
     def _update(self, groups: list[Group]) -> None:
         for group in groups:
             settings = group.settings
-            (b1, b2, b3), lr, k = settings["betas"], settings["lr"], settings["step"]
+            (b1, b2, b3), lr, k = settings["betas"], float(settings["lr"]), settings["step"]
             m, v, n = (self._buffers(group, name) for name in ("momentum", "difference", "second_moment"))
             previous = [self.state[p].get("gradient", g) for p, g in zip(group.params, group.grads, strict=True)]
             d = torch._foreach_sub(group.grads, previous)

@@ -31,7 +31,9 @@ class EnvelopeSGD(SeparateOutput):
         for group in groups:
             lr, penalty, smoothing = (group.settings[key] for key in ("lr", "prox", "smoothing"))
             for x, grad in zip(group.x, group.grads, strict=True):
-                x.sub_(grad if penalty is None else grad + (x - penalty.prox(x, smoothing)) / smoothing, alpha=lr)
+                x.sub_(
+                    grad if penalty is None else grad + (x - penalty.prox(x, smoothing)) / smoothing, alpha=float(lr)
+                )
 
     def _outputs(self) -> dict[Tensor, Tensor]:
         return {

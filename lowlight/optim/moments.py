@@ -27,6 +27,7 @@ class ScalarMomentRule(Rule):
 
     def _update(self, groups: list[Group]) -> None:
         norms = torch._foreach_norm([grad for group in groups for grad in group.grads])
+        require(len({norm.device for norm in norms}) == 1, "params", "on several", "on one device")
         squared_norm = torch.stack(norms).square().sum()
         for group in groups:
             settings = group.settings

@@ -1,12 +1,15 @@
 """Rules whose result is not the point at which they take gradients."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
-from .rule import Rule
+from .batchnorm import refit_statistics, restoring_buffers
+from .rule import Rule, real
 
 
 class SeparateOutput(Rule):
@@ -22,16 +25,35 @@ class SeparateOutput(Rule):
         return super().step(closure)
 
     @contextmanager
-    def output_weights(self) -> Iterator[None]:
-        """Inside the block the parameters hold the result, x~. After it they hold x again, bit for bit."""
+    def output_weights(
+        self,
+        model: nn.Module | None = None,
+        batches: Iterable[Any] = (),
+        forward: Callable[[Any], object] | None = None,
+    ) -> Iterator[None]:
+        """Inside the block the parameters hold the result, x~. After it they hold x again, bit for bit.
+
+        BatchNorm's statistics were gathered at x. Given the `model` and a few training `batches`, they are fitted to
+        x~ for the length of the block, by `forward(batch)`: by default the model on a batch, or on its first item.
+        """
         outputs = {} if self._showing_output else self._outputs()
         x = {param: param.detach().clone() for param in outputs}
         was_showing, self._showing_output = self._showing_output, True
         try:
             for param, value in outputs.items():
-                param.detach().copy_(value)
-            yield
+                real(param.detach()).copy_(value)
+            torch.clear_autocast_cache()
+            with ExitStack() as restoring:
+                if model is not None and outputs:
+                    restoring.enter_context(restoring_buffers(model))
+                    refit_statistics(model, batches, forward or partial(_on_inputs, model))
+                yield
         finally:
             for param, value in x.items():
                 param.detach().copy_(value)
+            torch.clear_autocast_cache()
             self._showing_output = was_showing
+
+
+def _on_inputs(model: nn.Module, batch: Any) -> object:
+    return model(batch[0] if isinstance(batch, list | tuple) else batch)

@@ -1,6 +1,7 @@
 """What all update rules share: checked settings, full-precision state, a proximal map, a plain `state_dict`."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +17,14 @@ def widen(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.float()
 
 
+def real(tensor: Tensor) -> Tensor:
+    """A complex number counts as two real ones, as in torch's optimizers."""
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
 @dataclass
 class Group:
-    """The part of a parameter group that has gradients. `x` is `params` itself unless they are in half precision."""
+    """The part of a parameter group that has gradients. `x` shares `params`' memory, unless in half precision."""
 
     settings: dict[str, Any]
     params: list[Tensor]
@@ -53,13 +59,18 @@ class Rule(Optimizer):
         for settings in self.param_groups:
             if params := [p for p in settings["params"] if p.grad is not None]:
                 settings["step"] += 1
-                groups.append(Group(settings, params, [widen(p) for p in params], [widen(p.grad) for p in params]))
+                if settings.get("prox") is not None and any(p.is_complex() for p in params):
+                    raise ValueError("prox takes real parameters: give the complex ones a group with prox=None")
+                points, grads = [widen(real(p)) for p in params], [widen(real(p.grad.to_dense())) for p in params]
+                groups.append(Group(settings, params, points, grads))
         if groups:
-            self._update(groups)
+            device = groups[0].params[0].device.type
+            with torch.autocast(device, enabled=False) if torch.amp.is_autocast_available(device) else nullcontext():
+                self._update(groups)
         for group in groups:
             for param, x in zip(group.params, group.x, strict=True):
-                if x is not param:
-                    param.copy_(x)
+                if x.dtype != real(param).dtype:
+                    real(param).copy_(x)
         return loss
 
     def _buffers(self, group: Group, name: str, start: Callable[[Tensor], Tensor] = torch.zeros_like) -> list[Tensor]:
@@ -82,7 +93,7 @@ class Rule(Optimizer):
             # torch rounds state to the parameter's dtype, and shares memory with `state_dict` where it need not.
             for param, key in zip(group["params"], saved["params"], strict=True):
                 for name, value in state_dict["state"].get(key, {}).items():
-                    self.state[param][name] = value.to(param.device, widen(param).dtype, copy=True)
+                    self.state[param][name] = value.to(param.device, widen(real(param)).dtype, copy=True)
 
 
 def descend(

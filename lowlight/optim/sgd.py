@@ -15,5 +15,5 @@ class ProxSGD(Rule):
 
     def _update(self, groups: list[Group]) -> None:
         for group in groups:
-            torch._foreach_sub_(group.x, group.grads, alpha=group.settings["lr"])
+            torch._foreach_sub_(group.x, group.grads, alpha=float(group.settings["lr"]))
             apply_prox(group, group.x, group.settings["lr"])

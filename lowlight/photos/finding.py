@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from lowlight.errors import LowlightError
@@ -24,4 +25,8 @@ def list_images(folder: Path) -> list[Path]:
         found += [Path(parent, name) for name in names if not is_stray(name) and Path(name).suffix.lower() in SUFFIXES]
     if not found:
         raise LowlightError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
-    return sorted(found, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))
+    return natural_order(found)
+
+
+def natural_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path))

@@ -1,1 +1,1 @@
-"""The three stages under Lightning: settings, ranks, checkpoints and the run folder."""
+"""Training under Lightning: the module, its stages and schedules, checkpoints, ranks and launching."""

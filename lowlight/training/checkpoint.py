@@ -17,6 +17,12 @@ FORMAT_VERSION = 1
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     buffer = io.BytesIO()
     torch.save({"format_version": FORMAT_VERSION} | state, buffer)
+    buffer.seek(0)
+    if foreign := torch.serialization.get_unsafe_globals_in_checkpoint(buffer):
+        raise LowlightError(
+            f"a checkpoint holds only tensors and plain data, but the state_dict of a callback, schedule, optimizer or "
+            f"model has a {foreign[0]}"
+        )
     write_atomically(path, buffer.getvalue())
 
 
@@ -31,8 +37,10 @@ def load_checkpoint(path: Path) -> dict[str, Any] | None:
         state = torch.load(path, map_location="cpu", weights_only=True)
         check_format(path, state["format_version"], FORMAT_VERSION)
     except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, ValueError, KeyError, OSError) as error:
+        kept = path.with_name("last_good.safetensors")
         raise LowlightError(
-            f"{path} is damaged ({first_line(error)}). Restore a copy, or move it away to start again; "
-            f"finished stages' weights are in {path.parent / 'stages'}"
+            f"{path} is damaged ({first_line(error)}). Restore a copy, or move it away to start again"
+            + (f". The weights of the latest save are in {kept}" if kept.exists() else "")
         ) from error
-    return state
+    # What checkpoints from before 0.4.0 lack.
+    return {"halted_under": None, "callbacks": {}, "loggers": {}} | state | {"stage": {"rate": {}} | state["stage"]}

@@ -6,7 +6,8 @@ import sys
 import hydra
 from omegaconf import DictConfig
 
-from lowlight.training.compose import CONFIGS, plain_errors
+from lowlight.settings.composing import hydra_as_ours
+from lowlight.settings.sources import CONFIGS
 from lowlight.training.run import train
 
 
@@ -18,5 +19,5 @@ def _task(config: DictConfig) -> None:
 def main(arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then passes errors on, rather than printing their tracebacks
     sys.argv = ["lowlight train", *arguments]
-    with plain_errors():
+    with hydra_as_ours():
         _task()

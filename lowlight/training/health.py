@@ -6,9 +6,9 @@ from enum import Enum, auto
 import numpy as np
 
 from lowlight.data.store import StoredPair
-from lowlight.inference.methods import Network
+from lowlight.inference.methods import Learned
 from lowlight.inference.tiles import enhance_pixels
-from lowlight.models import RetinexModel
+from lowlight.models import Network
 
 _PICTURES, _SIDE = 4, 128
 _FLAT, _CLEAR = 1, 16  # gray levels of contrast
@@ -26,14 +26,14 @@ def _levels(pixels: np.ndarray) -> np.ndarray:
     return np.percentile(pixels[4:-4, 4:-4].reshape(-1, 3), (10, 90), axis=0)
 
 
-def examine(model: RetinexModel, pairs: Sequence[StoredPair]) -> Health:
+def examine(network: Network, pairs: Sequence[StoredPair]) -> Health:
     """Looks at the middles of a few pictures whose references have contrast there."""
     levels = []
     for pair in pairs[:: max(1, len(pairs) // _PICTURES)][:_PICTURES]:
         top, left = max(0, (pair.height - _SIDE) // 2), max(0, (pair.width - _SIDE) // 2)
-        low, high = pair.read(top, min(_SIDE, pair.height))[:, :, left : left + _SIDE]
-        if np.ptp(_levels(high), axis=0).max() >= _CLEAR:
-            levels.append(_levels(enhance_pixels(Network(model), low)))
+        crops = pair.read(top, min(_SIDE, pair.height))[:, :, left : left + _SIDE]
+        if np.ptp(_levels(crops[-1]), axis=0).max() >= _CLEAR:
+            levels.append(_levels(enhance_pixels(Learned(network), crops[0])))
     if not levels:
         return Health.UNCLEAR
     contrast = np.ptp(levels, axis=1).max()

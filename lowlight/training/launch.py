@@ -18,33 +18,33 @@ import torch.multiprocessing as mp
 from torch.multiprocessing.spawn import ProcessException
 
 from lowlight.errors import LowlightError, Stopped
-from lowlight.training.ranks import launched_by, uses_cuda
-from lowlight.training.settings import Settings
+from lowlight.hardware import uses_cuda
+from lowlight.settings.schema import Trainer
+from lowlight.training.clusters import launched_by
 from lowlight.training.signals import forward_stop_signals
 
-Job = Callable[[Settings], Path]
+Job = Callable[[], Path]
 
 
-def launch(job: Job, settings: Settings) -> Path:
+def launch(job: Job, trainer: Trainer) -> Path:
     """Runs `job` on each device: in this process if there is one device, or if a launcher has started the others."""
-    trainer = settings["trainer"]
     if launched_by() is not None:
-        return job(settings)
-    if trainer["num_nodes"] > 1:
+        return job()
+    if trainer.num_nodes > 1:
         raise LowlightError("trainer.num_nodes is above 1, but neither torchrun nor srun started this process")
-    available = torch.cuda.device_count() if uses_cuda(trainer) else 1
-    count = available if trainer["devices"] in ("auto", -1) else trainer["devices"]
-    if uses_cuda(trainer) and count > available:
+    available = torch.cuda.device_count() if uses_cuda(trainer.accelerator) else 1
+    count = available if trainer.devices in ("auto", -1) else trainer.devices
+    if uses_cuda(trainer.accelerator) and count > available:
         raise LowlightError(f"trainer.devices is {count}, but torch finds {available} CUDA devices")
-    return job(settings) if count == 1 else _spawn(job, settings, count)
+    return job() if count == 1 else _spawn(job, count)
 
 
-def _spawn(job: Job, settings: Settings, count: int) -> Path:
+def _spawn(job: Job, count: int) -> Path:
     listener = socket.create_server(("127.0.0.1", 0))  # the store's own socket would be open to the whole network
     port = listener.getsockname()[1]
     store = dist.TCPStore("127.0.0.1", port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
     outcomes = mp.get_context("spawn").SimpleQueue()
-    children = mp.spawn(_child, (job, settings, count, store.port, outcomes), count, join=False)
+    children = mp.spawn(_child, (job, count, store.port, outcomes), count, join=False)
     with forward_stop_signals(lambda: children.processes) as signals:
         try:
             while not children.join(grace_period=2):
@@ -52,14 +52,14 @@ def _spawn(job: Job, settings: Settings, count: int) -> Path:
         except ProcessException as error:
             if outcomes.empty() and not signals:
                 cause = str(error).strip()
-                raise LowlightError(f"a rank died; the same command resumes from last.ckpt. {cause}") from None
+                raise LowlightError(f"a rank died; the same command goes on from whatever was saved. {cause}") from None
     outcome = Stopped(signals[0]) if outcomes.empty() else outcomes.get()
     if isinstance(outcome, BaseException):
         raise outcome
     return outcome
 
 
-def _child(rank: int, job: Job, settings: Settings, count: int, port: int, outcomes: "SimpleQueue[Any]") -> None:
+def _child(rank: int, job: Job, count: int, port: int, outcomes: "SimpleQueue[Any]") -> None:
     place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "WORLD_SIZE": count, "MASTER_PORT": port}
     os.environ.update({name: str(value) for name, value in place.items()})
     os.environ.update(MASTER_ADDR="127.0.0.1", TORCHELASTIC_USE_AGENT_STORE="True")
@@ -67,7 +67,7 @@ def _child(rank: int, job: Job, settings: Settings, count: int, port: int, outco
         os.environ.setdefault(name, socket.if_indextoname(1))  # loopback
     torch.set_num_threads(max(1, torch.get_num_threads() // count))
     try:
-        outcome = job(settings)
+        outcome = job()
     except (LowlightError, Stopped) as error:
         outcomes.put(error)
         sys.exit(1)

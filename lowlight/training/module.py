@@ -1,76 +1,138 @@
-"""The Lightning module: one step of one stage."""
+"""The LightningModule. One `fit` trains all the stages, and each stage is an epoch."""
 
-import itertools
-import time
-import warnings
-from collections.abc import Iterable, Sequence
+import math
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import lightning
+import numpy as np
 import torch
-from torch import Tensor
 
-from lowlight.training.ranks import Ranks
+from lowlight.data.store import StoredPair
+from lowlight.evaluation.metrics import Scores, means
+from lowlight.evaluation.perceptual import LPIPS
+from lowlight.training.history import History
+from lowlight.training.scoring import save_pictures, score_pair
 from lowlight.training.stage import Stage
 
 
-class StageModule(lightning.LightningModule):
-    """The estimator draws the batches, since it may want one, two or all of them. The loader only counts steps."""
+class Enhancement(lightning.LightningModule):
+    """Logs `loss/total`, each `loss/TERM`, `lr`, `gradient_norm`, `gradients`, `validation/METRIC` and `test/METRIC`.
 
-    def __init__(self, stage: Stage, ranks: Ranks) -> None:
+    While it validates, `model` holds the weights that are the result: x~, for a rule with two tracks.
+    """
+
+    def __init__(self, stages: list[Stage], history: History, every_steps: int, watched: bool = True) -> None:
+        """Unless it is `watched` by a user's callbacks, it saves the time of `self.log` between logged steps."""
         super().__init__()
         self.automatic_optimization = False
-        self.stage, self.ranks, self.model = stage, ranks, stage.model
+        self.stages, self.stage, self.model, self.ranks = stages, stages[0], stages[0].model, stages[0].ranks
+        self.history, self._every_steps, self._watched = history, every_steps, watched
+        self.per_image: dict[str, Scores] = {}  # of the latest validation or test
+        self.lpips: LPIPS | None = None  # for the test
+        self.picture_folder: Path | None = None  # for the test's outputs
+        self._showing_output = ExitStack()
+        self._validation_is_due = False
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return self.stage.optimizer
+    @property
+    def finished(self) -> bool:
+        return self.stage is self.stages[-1] and self.stage.progress == 1
 
-    def train_dataloader(self) -> Iterable[int]:
-        return itertools.count()
+    def next_stage_if_due(self) -> None:
+        if self.stage.progress == 1 and not self.finished:
+            self.stage.keep_output_weights()
+            self.stage.estimator.memory = {}  # SAGA's table is large
+            self.stage = self.stages[self.stages.index(self.stage) + 1]
+        self.stage.freeze_the_rest()
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        return self.stage.network(image)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        return [stage.optimizer for stage in self.stages]
 
     def training_step(self, _: int) -> dict[str, Any]:
-        stage, started = self.stage, time.perf_counter()
-        step, lr = stage.estimator.step, stage.lr
-        totals = torch.zeros(len(stage.objective.weights) + 1, device=self.device)  # each term's sum, and the count
-        seen: set[int] = set()
+        stage, validations = self.stage, self.stage.settings.validations
+        before = math.floor(stage.progress * validations)
+        optimizers: Any = self.optimizers()
+        values = stage.take_step((optimizers[self.stages.index(stage)] if self.stages[1:] else optimizers).step)
+        self._validation_is_due = math.floor(stage.progress * validations) > before
+        if self._watched or self._logs_this_step():
+            self._log(values)
+        return values
 
-        def loss(indices: Sequence[int]) -> Tensor:
-            terms = torch.stack(list(stage.terms(indices, step).values()))
-            if seen.isdisjoint(indices):  # a second look at a batch is at older weights
-                seen.update(indices)
-                totals[:-1] += len(indices) * terms.detach()
-                totals[-1] += len(indices)
-            return terms.sum()
+    def on_train_batch_end(self, outputs: Any, *_: Any) -> None:
+        # A budget in gradients fixes no interval in steps, so Lightning is told after each step what is due.
+        trainer: Any = self.trainer
+        cut_short = self.is_cut_short() and self.stage.settings.validations > 0
+        trainer.limit_val_batches = float(self._validation_is_due or cut_short)
+        trainer.log_every_n_steps = int(self._logs_this_step())
+        if self._logs_this_step():
+            self.history.add(self.stage, outputs)
 
-        stage.estimator.backward(loss)
-        norm = torch.nn.utils.get_total_norm([param.grad for param in stage.params if param.grad is not None])
-        if stage.clip is not None:
-            torch.nn.utils.clip_grads_with_norm_(stage.params, stage.clip, norm)
-        for group in stage.optimizer.param_groups:
-            group["lr"] = lr
-        self.optimizers().step()  # type: ignore[union-attr]
-        stage.check_stop_rule()
+    def on_train_epoch_end(self) -> None:
+        if self.finished:
+            self.trainer.should_stop = True
+        elif not self.is_cut_short():
+            self.next_stage_if_due()
 
-        *sums, count = self.ranks.sum(totals).tolist()
-        terms = {f"loss/{name}": total / count for name, total in zip(stage.objective.weights, sums, strict=True)}
-        stage.seconds += time.perf_counter() - started
-        self.trainer.should_stop = stage.progress == 1
-        return {"lr": lr, "gradient_norm": norm.item(), "loss/total": sum(terms.values()), **terms}
+    def on_validation_start(self) -> None:
+        self._showing_output.enter_context(self.stage.output_weights())
+        self.per_image = {}
 
+    def validation_step(self, batch: list[StoredPair], batch_idx: int) -> dict[str, Any]:
+        return self._score(batch, None, None)
 
-def fit(stage: Stage, ranks: Ranks, callbacks: list[lightning.Callback]) -> None:
-    """Trains until the stage's budget is spent."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning")  # advice on loaders and launchers that do not apply
-        trainer = lightning.Trainer(
-            **ranks.lightning_arguments(),
-            callbacks=callbacks,
-            max_epochs=1,
-            logger=False,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-            enable_progress_bar=False,
-            use_distributed_sampler=False,
-        )
-        trainer.fit(StageModule(stage, ranks))
-    stage.model.to(ranks.device)  # Lightning leaves it on the CPU
+    def on_validation_epoch_end(self) -> None:
+        scores = means(self.per_image)
+        shares = self.ranks.on_first(self.stage.gradient_shares)
+        values = {f"validation/{name}": value for name, value in scores.items()}
+        values |= {f"gradient_share/{name}": share for name, share in shares.items()}
+        self.history.add(self.stage, values)
+        self.stage.rate.after_validation(scores)
+        self._log(values)
+
+    def on_validation_end(self) -> None:
+        self._showing_output.close()
+
+    def on_test_start(self) -> None:
+        self.per_image = {}
+
+    def test_step(self, batch: list[StoredPair], batch_idx: int) -> dict[str, Any]:
+        return self._score(batch, self.lpips, self.picture_folder)
+
+    def on_test_epoch_end(self) -> None:
+        self._log({f"test/{name}": value for name, value in means(self.per_image).items()})
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """A user's ModelCheckpoint gets the result too."""
+        with self.stage.output_weights():
+            checkpoint["state_dict"] = {name: tensor.clone() for name, tensor in self.state_dict().items()}
+
+    def _score(self, batch: list[StoredPair], lpips: LPIPS | None, folder: Path | None) -> dict[str, Any]:
+        """Scores this rank's pair, if it has one. Every rank learns all the scores, and rank 0 saves the pictures."""
+        mine = [(pair, *score_pair(self.stage, pair, lpips)) for pair in batch]
+        shared = [(pair.name, scores, None if folder is None else output) for pair, scores, output in mine]
+        for name, scores, output in (item for items in self.ranks.gather(shared) for item in items):
+            self.per_image[f"{name}.png"] = scores
+            if folder is not None and output is not None:
+                self.ranks.on_first(partial(self._save_pictures, folder, name, output))
+        return {"scores": mine[0][1], "enhanced": mine[0][2]} if mine else {}
+
+    def _save_pictures(self, folder: Path, name: str, output: np.ndarray) -> None:
+        share: Any = self.trainer.test_dataloaders
+        save_pictures(folder, next(pair for pair in share.pairs if pair.name == name), output)
+
+    def is_cut_short(self) -> bool:
+        return self.trainer.should_stop or 0 <= self.trainer.max_steps <= self.trainer.global_step
+
+    def _logs_this_step(self) -> bool:
+        step = self.stage.estimator.step
+        return step == 1 or step % self._every_steps == 0 or self.stage.progress == 1 or self.is_cut_short()
+
+    def _log(self, values: dict[str, float]) -> None:
+        place = {"step": self.global_step, "gradients": self.stage.estimator.gradients, "seconds": self.stage.seconds}
+        place["stage"] = self.stages.index(self.stage)
+        self.log_dict({key: float(value) for key, value in (values | place).items()}, batch_size=1)

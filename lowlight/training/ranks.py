@@ -1,7 +1,7 @@
 """This process's place among the processes of a run, and the few things that they say to each other."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,33 +9,17 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from lightning.pytorch.plugins.environments import (
-    ClusterEnvironment,
-    LightningEnvironment,
-    SLURMEnvironment,
-    TorchElasticEnvironment,
-)
+from lightning.pytorch.plugins.environments import ClusterEnvironment, LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+from lightning.pytorch.utilities import rank_zero_only
 from torch import Tensor
 
 from lowlight.errors import LowlightError
+from lowlight.hardware import unusable_gpu, uses_cuda
+from lowlight.settings.schema import Trainer
+from lowlight.training.clusters import launched_by
 
 T = TypeVar("T")
-
-
-def launched_by() -> ClusterEnvironment | None:
-    """torchrun's or srun's description of the job, if one of them started this process as a rank."""
-    if "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ:
-        return TorchElasticEnvironment()
-    if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
-        return SLURMEnvironment(auto_requeue=False)  # its signal handler would save in the middle of a step
-    return None
-
-
-def uses_cuda(trainer: Mapping[str, Any]) -> bool:
-    if trainer["accelerator"] in ("cuda", "gpu") and not torch.cuda.is_available():
-        raise LowlightError(f"trainer.accelerator is {trainer['accelerator']}, but torch finds no CUDA device")
-    return trainer["accelerator"] != "cpu" and torch.cuda.is_available()
 
 
 @dataclass(frozen=True)
@@ -105,13 +89,19 @@ class _JoinedDDP(DDPStrategy):
 
 
 @contextmanager
-def join(trainer: Mapping[str, Any]) -> Iterator[Ranks]:
+def join(trainer: Trainer) -> Iterator[Ranks]:
     """Takes a device and, under a launcher, meets the other ranks: by NCCL on GPUs and by gloo on CPUs."""
     cluster, device = launched_by(), torch.device("cpu")
-    if uses_cuda(trainer):
+    if uses_cuda(trainer.accelerator):
         # SLURM may show each task all the node's GPUs or only its own.
         device = torch.device("cuda", (cluster.local_rank() if cluster else 0) % torch.cuda.device_count())
-        torch.cuda.set_device(device)
+        try:
+            torch.cuda.set_device(device)
+            torch.ones(1, device=device).add(1).item()  # torch may have no kernels for an old GPU
+        except RuntimeError as error:
+            raise unusable_gpu(error) from error
+    # Loggers are opened before Lightning would set this.
+    rank_zero_only.rank = cluster.global_rank() if cluster else 0  # type: ignore[attr-defined]
     if cluster is None:
         yield Ranks(device)
         return
@@ -120,7 +110,7 @@ def join(trainer: Mapping[str, Any]) -> Iterator[Ranks]:
         dist.get_default_backend_for_device(device),
         rank=cluster.global_rank(),
         world_size=cluster.world_size(),
-        timeout=timedelta(seconds=trainer["timeout"]),
+        timeout=timedelta(seconds=trainer.timeout),
     )
     yield Ranks(device, cluster)
     dist.destroy_process_group()  # not after an error: it could wait for a rank that is gone

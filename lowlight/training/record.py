@@ -2,10 +2,13 @@
 
 import platform
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from lowlight.evaluation.metrics import describe
+from lowlight.settings.folder import read_result
 from lowlight.training.history import Row
 from lowlight.training.ranks import Ranks
 
@@ -20,6 +23,19 @@ def stage_records(rows: list[Row]) -> dict[str, Any]:
             if name:
                 record.setdefault(group, {})[name] = value
     return records
+
+
+def best_record(row: Row | None) -> dict[str, Any] | None:
+    """Where the weights in best.safetensors are from, and their validation scores."""
+    return row and {"stage": row["stage"], "step": row["step"], **stage_records([row])[row["stage"]]["validation"]}
+
+
+def print_result(folder: Path) -> None:
+    result = read_result(folder)
+    kind = "synthetic " * result["synthetic"] + result["scored_on"] + (" pairs" if "psnr" in result else " photos")
+    print(f"{len(result['per_image'])} {kind}: {describe(result)}")
+    names = ("model.safetensors", "best.safetensors", "metrics.json", "pictures/")
+    print(f"In {folder}: {', '.join(name for name in names if (folder / name).exists())}")
 
 
 def environment(ranks: Ranks, bfloat16: bool) -> dict[str, Any]:

@@ -1,47 +1,34 @@
-"""Scoring a model on whole pictures, shared among the ranks."""
+"""Scoring a model on one whole picture, and keeping what it made."""
 
-from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
+import torch
 
+from lowlight.data.batch import Batch
 from lowlight.data.store import StoredPair
 from lowlight.evaluation.metrics import Scores, score
 from lowlight.evaluation.perceptual import LPIPS
-from lowlight.inference.methods import Network
+from lowlight.inference.methods import Learned
 from lowlight.inference.tiles import enhance_pixels
-from lowlight.models import RetinexModel
 from lowlight.photos.photo import Photo
+from lowlight.photos.pixels import overview
 from lowlight.photos.writing import write_photo
-from lowlight.training.ranks import Ranks
+from lowlight.training.stage import Stage
 
 
-def score_model(
-    model: RetinexModel,
-    pairs: Sequence[StoredPair],
-    ranks: Ranks,
-    lpips: LPIPS | None = None,
-    folder: Path | None = None,
-) -> dict[str, Scores]:
-    """Each pair is scored by exactly one rank. Given a folder, rank 0 saves the outputs and comparisons there."""
-    per_image = {}
-    for start in tqdm(range(0, len(pairs), ranks.size), "scoring", leave=False, disable=ranks.rank > 0 or None):
-        round_ = pairs[start : start + ranks.size]
-        mine = None
-        if ranks.rank < len(round_):
-            low, high = round_[ranks.rank].read()
-            output = enhance_pixels(Network(model), low)
-            mine = score(output, high, lpips), None if folder is None else output
-        for pair, (scores, picture) in zip(round_, filter(None, ranks.gather(mine)), strict=True):
-            per_image[f"{pair.name}.png"] = scores
-            if folder is not None and picture is not None:
-                ranks.on_first(partial(_save_pictures, folder, pair, picture))
-    return per_image
+@torch.no_grad()
+def score_pair(stage: Stage, pair: StoredPair, lpips: LPIPS | None = None) -> tuple[Scores, np.ndarray]:
+    """The scores and the output. Without a reference there is only the training loss, on a copy that may be reduced."""
+    low, *high = pair.read()
+    output = enhance_pixels(Learned(stage.network), low)
+    if high:
+        return score(output, high[0], lpips), output
+    terms = stage.loss(stage.network, Batch(overview(low)[0].to(stage.ranks.device)))
+    return {"loss": sum(term.item() for term in terms.values())}, output
 
 
-def _save_pictures(folder: Path, pair: StoredPair, output: np.ndarray) -> None:
-    low, high = pair.read()
+def save_pictures(folder: Path, pair: StoredPair, output: np.ndarray) -> None:
+    low, *high = pair.read()
     write_photo(folder / "enhanced" / f"{pair.name}.png", Photo(output))
-    write_photo(folder / "pictures" / f"{pair.name}.png", Photo(np.hstack([low, output, high])))
+    write_photo(folder / "pictures" / f"{pair.name}.png", Photo(np.hstack([low, output, *high])))

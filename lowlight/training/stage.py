@@ -1,8 +1,10 @@
 """One stage of training: which weights, which loss, which optimizer, and for how long."""
 
+import inspect
 import math
+import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -13,71 +15,114 @@ from lowlight.data.crops import Crops
 from lowlight.data.store import StoredPair
 from lowlight.data.variations import Variations
 from lowlight.errors import LowlightError
-from lowlight.losses import Objective
-from lowlight.models import RetinexModel
+from lowlight.losses import Loss
+from lowlight.models import Network
 from lowlight.optim import Estimator
+from lowlight.optim.batchnorm import restoring_buffers
+from lowlight.optim.output import SeparateOutput
+from lowlight.settings.building import blame, build, prepare
+from lowlight.settings.importing import locate
+from lowlight.settings.schema import Settings
 from lowlight.training.ranks import Ranks
-from lowlight.training.settings import Settings, blame, build
+from lowlight.training.schedules import Rate
+from lowlight.training.start import seed_streams
+
+_REFIT_BATCHES = 8  # behind BatchNorm's statistics for x~
 
 
 class Stage:
     """Making one checks its settings and changes nothing in the model."""
 
     def __init__(
-        self, name: str, settings: Settings, model: RetinexModel, pairs: Sequence[StoredPair], ranks: Ranks
+        self, name: str, settings: Settings, network: Network, pairs: Sequence[StoredPair], ranks: Ranks
     ) -> None:
-        own, where = settings["stages"][name], f"stages.{name}"
-        self.name, self.model, self.device = name, model, ranks.device
-        self.budget, self.warmup, self.tolerance = own["gradients"], own["warmup"], own["tolerance"]
-        self.unit = own.get("counts", "gradients")  # of the budget
-        self.clip = own.get("clip")  # the gradient's largest norm
-        self.validations, self.makes_pictures = own["validations"], own["makes_pictures"]
-        self.params = [param for key, param in model.named_parameters() if key.startswith(own["trains"] or "")]
+        self.name, self.settings, self.network, self.model, self.ranks = (
+            name,
+            settings.stages[name],
+            network,
+            network.model,
+            ranks,
+        )
+        own = self.settings
+        # A fault is blamed on the setting that the user would type.
+        where = {
+            key: key if getattr(own, key) == getattr(settings, key) else f"stages.{name}.{key}"
+            for key in ("loss", "optimizer", "schedule")
+        }
+        self.params = [
+            p for key, p in self.model.named_parameters() if key.startswith(own.trains or "") and p.requires_grad
+        ]
         if not self.params:
-            raise LowlightError(f"{where}.trains: the model has no part called {own['trains']!r}")
+            part = f"stages.{name}.trains: {network.name} has no part called {own.trains!r}"
+            raise LowlightError(part if own.trains else f"model: {network.name} has no weights to train")
 
-        seed = zlib.crc32(f"{settings['seed']}/{name}".encode())  # the same whichever stages ran before
-        with blame("data.variations"):
-            variations = Variations(**settings["data"].get("variations", {}))
-        self.crops = Crops(pairs, own["crop"], seed, settings["data"]["hold_crops"], variations)
-        self._needs_context = model.SURVEYS or variations != Variations()
-        self.objective: Objective = build(f"{where}.loss", own["loss"])
-        rule = {key: value for key, value in own["optimizer"].items() if key not in ("name", "estimator")}
-        self.optimizer: torch.optim.Optimizer = build(f"{where}.optimizer", rule, self.params)
+        self.seed = zlib.crc32(f"{settings.seed}/{name}".encode())  # the same whichever stages ran before
+        variations = build(
+            "data.variations", {"_target_": "lowlight.data.variations.Variations", **settings.data.variations}
+        )
+        if variations != Variations() and pairs[0].pictures == 1:
+            raise LowlightError("data.variations are made from references, and the photos are unpaired")
+        self.crops = Crops(pairs, own.crop, self.seed, settings.data.hold_crops, variations, network.surveys)
+        self.loss = _build_loss(where["loss"], own.loss).to(ranks.device)
+        rule = {key: value for key, value in own.optimizer.items() if key not in ("name", "estimator")}
+        self.optimizer: torch.optim.Optimizer = build(where["optimizer"], rule, self.params)
+        self.rate = Rate(where["schedule"], own.schedule, self.optimizer, own.warmup)
         self.estimator: Estimator = build(
-            f"{where}.optimizer.estimator",
-            own["optimizer"]["estimator"],
+            f"{where['optimizer']}.estimator",
+            own.optimizer["estimator"],
             self.params,
             len(pairs),
-            min(own["batch_size"], len(pairs)),
-            seed=seed,
+            min(own.batch_size, len(pairs)),
+            seed=self.seed,
+            model=self.model,
             process_group=ranks.group,
         )
-        self.peak_lr = self.optimizer.defaults["lr"]
         self.seconds = 0.0
         self.converged = False
-        with blame(f"{where}.loss"), torch.no_grad():  # what it cannot do with these crops shows now, not hours later
-            self.terms([0], 0)
+        self._try(where["loss"])
 
     @property
     def spent(self) -> float:
-        return self.estimator.step if self.unit == "steps" else self.estimator.gradients
+        return self.estimator.step if self.settings.counts == "steps" else self.estimator.gradients
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.converged else min(1.0, self.spent / self.budget)
+        return 1.0 if self.converged else min(1.0, self.spent / self.settings.gradients)
 
-    @property
-    def lr(self) -> float:
-        """A linear warm-up over steps, times a cosine decay over the budget."""
-        warm = min(1.0, (self.estimator.step + 1) / max(1, self.warmup))
-        return self.peak_lr * warm * (1 + math.cos(math.pi * self.progress)) / 2
+    def steps_left(self) -> int:
+        return 0 if self.progress == 1 else math.ceil(self.settings.gradients - self.spent)
 
     def terms(self, indices: Sequence[int], step: int) -> dict[str, Tensor]:
-        if not self._needs_context:
-            return self.objective(self.model, *self.crops.batch(indices, step, self.device))
-        low, high, thumbnails = self.crops.batch_in_context(indices, step, self.device)
-        return self.objective(self.model, low, high, self.model.survey(thumbnails))
+        return self.loss(self.network, self.crops.batch(indices, step, self.ranks.device))
+
+    def take_step(self, update: Callable[[], object]) -> dict[str, float]:
+        """Estimates the gradient, calls `update` to step the optimizer, and returns what there is to log."""
+        started, step = time.perf_counter(), self.estimator.step
+        totals = torch.zeros(len(self.loss.weights) + 1, device=self.ranks.device)  # each term's sum, and the count
+        seen: set[int] = set()
+
+        def loss(indices: Sequence[int]) -> Tensor:
+            terms = torch.stack(list(self.terms(indices, step).values()))
+            if seen.isdisjoint(indices):  # a second look at a batch is at older weights
+                seen.update(indices)
+                totals[:-1] += len(indices) * terms.detach()
+                totals[-1] += len(indices)
+            return terms.sum()
+
+        self._seed_streams(f"{step}/{self.ranks.rank}")
+        self.rate.before_step(step, self.progress)
+        self.optimizer.zero_grad()
+        self.estimator.backward(loss)
+        norm = torch.nn.utils.get_total_norm([param.grad for param in self.params if param.grad is not None])
+        if self.settings.clip is not None:
+            torch.nn.utils.clip_grads_with_norm_(self.params, self.settings.clip, norm)
+        update()
+        self.check_stop_rule()
+
+        *sums, count = self.ranks.sum(totals).tolist()
+        terms = {f"loss/{name}": total / count for name, total in zip(self.loss.weights, sums, strict=True)}
+        self.seconds += time.perf_counter() - started
+        return {"lr": self.rate.lr, "gradient_norm": norm.item(), **terms, "loss/total": sum(terms.values())}
 
     def freeze_the_rest(self) -> None:
         """Frozen layers build no graph."""
@@ -86,11 +131,18 @@ class Stage:
             param.requires_grad_(True)
 
     def check_stop_rule(self) -> None:
-        if converged := getattr(self.optimizer, "converged", None):
-            self.converged = converged(self.tolerance)
+        """The move must be small for the optimizer's own rate, and not through the schedule or through rounding."""
+        converged, share = getattr(self.optimizer, "converged", None), self.rate.share
+        if converged is not None and share > 0 and converged(share * self.settings.tolerance):
+            rounding = torch.finfo(self.params[0].dtype).eps * torch.nn.utils.get_total_norm(self.params).item()
+            self.converged = converged(share * self.settings.tolerance - (1 - share) * rounding)
 
     def output_weights(self) -> AbstractContextManager[None]:
-        """The model holds the stage's result inside the block: x~ for a rule with two tracks."""
+        """The model holds the stage's result inside the block: x~, with its own statistics, for a two-track rule."""
+        if self.estimator.step == 0:
+            return nullcontext()
+        if isinstance(self.optimizer, SeparateOutput):
+            return self.optimizer.output_weights(self.model, range(_REFIT_BATCHES), self._run_refit_batch)
         return getattr(self.optimizer, "output_weights", nullcontext)()
 
     def keep_output_weights(self) -> None:
@@ -100,23 +152,52 @@ class Stage:
 
     def gradient_shares(self) -> dict[str, float]:
         """The norm of each term's gradient, as a part of the sum of those norms, on crops of 32 evenly spaced pairs."""
+        if len(self.loss.weights) == 1:
+            return {}
         count = len(self.crops.pairs)
-        indices = range(0, count, math.ceil(count / 32))
+        indices = torch.arange(0, count, math.ceil(count / 32))
         sums: dict[str, Tensor] = {}
-        for start in range(0, len(indices), 8):
-            chunk = indices[start : start + 8]
-            for name, term in self.terms(chunk, 0).items():
-                term = len(chunk) * term.requires_grad_()  # a model may have a layer that no weight moves
-                grads = torch.autograd.grad(term, self.params, retain_graph=True, materialize_grads=True)
-                sums[name] = sums.get(name, 0) + torch.cat([grad.flatten() for grad in grads])
+        self._seed_streams("shares")
+        with restoring_buffers(self.model), self.network.in_mode(training=True), torch.enable_grad():
+            for chunk in indices.tensor_split(math.ceil(len(indices) / 8)):
+                for name, term in self.terms(chunk.tolist(), 0).items():
+                    term = len(chunk) * term.requires_grad_()  # a model may have a layer that no weight moves
+                    grads = torch.autograd.grad(term, self.params, retain_graph=True, materialize_grads=True)
+                    sums[name] = sums.get(name, 0) + torch.cat([grad.to_dense().flatten() for grad in grads])
         norms = {name: gradient.norm().item() for name, gradient in sums.items()}
         return {name: norm / (sum(norms.values()) or 1) for name, norm in norms.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"optimizer": self.optimizer.state_dict(), "estimator": self.estimator.state_dict()}
+        parts = {name: getattr(self, name).state_dict() for name in ("optimizer", "estimator", "rate")}
         return {"name": self.name, "seconds": self.seconds, "converged": self.converged} | parts
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.seconds, self.converged = state["seconds"], state["converged"]
-        self.optimizer.load_state_dict(state["optimizer"])
-        self.estimator.load_state_dict(state["estimator"])
+        for name in ("optimizer", "estimator", "rate"):
+            getattr(self, name).load_state_dict(state[name])
+
+    def _try(self, loss_setting: str) -> None:
+        """What the model or the loss cannot do with these crops shows now, and not hours later."""
+        batch = self.crops.batch(range(min(2, len(self.crops.pairs))), 0, self.ranks.device)
+        with restoring_buffers(self.model):
+            with blame(f"model: {self.network.name} fails on crops of {self.crops.size} pixels", Exception):
+                self.network(batch.low, self.network.survey(batch.overview))
+            with blame(loss_setting, Exception):
+                if not any(term.requires_grad for term in self.loss(self.network, batch).values()):
+                    raise ValueError("it does not depend on the weights")
+
+    def _run_refit_batch(self, number: int) -> None:
+        self._seed_streams(f"refit/{number}")
+        indices = torch.randperm(len(self.crops.pairs))[: self.estimator.batch_size].tolist()
+        batch = self.crops.batch(indices, number, self.ranks.device)
+        self.network(batch.low, self.network.survey(batch.overview))
+
+    def _seed_streams(self, purpose: str) -> None:
+        seed_streams(zlib.crc32(f"{self.seed}/{purpose}".encode()), self.ranks.device)
+
+
+def _build_loss(setting: str, recipe: Mapping[str, Any]) -> Loss:
+    """Anything but a `Loss` is taken as its only term: an object of a class, or a function with its options bound."""
+    made = (build if inspect.isclass(locate(recipe["_target_"], f"{setting}._target_")) else prepare)(setting, recipe)
+    with blame(setting):
+        return made if isinstance(made, Loss) else Loss({"total": 1.0}, {"total": made})

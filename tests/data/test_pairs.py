@@ -1,4 +1,5 @@
 import shutil
+import tracemalloc
 from contextlib import closing
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 from lowlight.data.crops import Crops
 from lowlight.data.layouts import find_pairs
+from lowlight.data.scenes import find_scenes, hold_out, largest_scene, signature
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store
 from lowlight.data.synthetic import Camera, darkened_photos
@@ -111,15 +113,15 @@ def test_the_store_returns_the_same_pixels_within_or_past_its_bound(memory_gb):
 def test_crops_are_aligned_and_depend_only_on_seed_step_and_pair(store):
     pairs = [store.add("pair", np.stack([picture(seed), 255 - picture(seed)])) for seed in range(3)]
     crops = Crops(pairs, 32, seed=0, hold=2)
-    low, high = crops.batch([0, 1, 2], step=4)
+    low, high, _ = vars(crops.batch([0, 1, 2], step=4)).values()
     torch.testing.assert_close(low, 1 - high)
-    assert torch.equal(crops.batch([2], step=5)[0][0], low[2])
-    assert not torch.equal(crops.batch([2], step=6)[0][0], low[2])
+    assert torch.equal(crops.batch([2], step=5).low[0], low[2])
+    assert not torch.equal(crops.batch([2], step=6).low[0], low[2])
 
 
 def test_crops_take_all_eight_symmetries(store):
     crops = Crops([store.add("pair", np.stack([picture(0, 32, 32)] * 2))], 32, seed=0)
-    assert len({crops.batch([0], step)[0].numpy().tobytes() for step in range(100)}) == 8
+    assert len({crops.batch([0], step).low.numpy().tobytes() for step in range(100)}) == 8
 
 
 def test_darkening_has_the_exposure_and_noise_of_its_camera(tmp_path):
@@ -132,3 +134,68 @@ def test_darkening_has_the_exposure_and_noise_of_its_camera(tmp_path):
     assert np.array_equal(reference, np.full((100, 100, 3), 255))
     assert np.array_equal(dark, listing.train[0].load()[0])
     assert listing.synthetic
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [
+        ("lq/{}.png", "gt/{}.png"),
+        ("low/x{}_low.png", "gt/x{}_gt.bmp"),
+        ("input/x{}-LOW.png", "target/x{}.png"),
+        ("low/low_x{}.png", "high/high_x{}.png"),
+        ("x{}_low.png", "x{}_gt.png"),
+    ],
+)
+def test_other_trainers_names_for_folders_and_files(tmp_path, low, high):
+    for part, seeds in {"training": [1, 2], "valid": [3], "Testing": [4]}.items():
+        write_pairs(tmp_path / part, seeds, low, high)
+    listing = find_pairs(tmp_path)
+    assert [[pair.name.lstrip("x") for pair in part] for part in listing.parts] == [["1", "2"], ["3"], ["4"]]
+    assert all(np.array_equal(pair.load()[0], pair.load()[1] // 5) for pair in listing.train)
+    assert not listing.unused
+
+
+@pytest.mark.parametrize(("extra", "cause"), [("holdout", "holdout holds pairs, but"), (".", "pairs of its own")])
+def test_pairs_that_would_play_no_part_are_refused(tmp_path, extra, cause):
+    write_pairs(tmp_path / "train", [1])
+    write_pairs(tmp_path / extra, [2])
+    with pytest.raises(LowlightError, match=cause):
+        find_pairs(tmp_path)
+
+
+def test_all_else_in_a_data_folder_is_named(run, pairs_root, tmp_path, capsys):
+    root = shutil.copytree(pairs_root, tmp_path / "data")
+    save(root / "extra/a.png", picture(0))
+    save(root / "our485/masks/a.png", picture(0))
+    (root / "our485/low/3.dng").touch()
+    (root / "our485/low/Thumbs.db").touch()
+    assert find_pairs(root).unused == [root / name for name in ("extra", "our485/low/3.dng", "our485/masks")]
+    run(f"data.root={root}", "trainer.max_steps=1")
+    assert "3.dng" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("shots", [1, 3])
+def test_look_alikes_do_not_chain_into_one_scene(shots):
+    rng, signatures = np.random.default_rng(0), []
+    for _ in range(300 // shots):  # a bright sky over dark ground
+        landscape = np.array(Image.fromarray(rng.integers(0, 110, (8, 12, 3), "u1")).resize((48, 48), Image.BICUBIC))
+        landscape[: rng.integers(12, 36)] += 130
+        signatures += [signature((landscape * (1 - shot / 5)).astype("u1")) for shot in range(shots)]
+    largest = largest_scene(300, 0.06, rule=2)
+    assert max(map(len, find_scenes(signatures, largest_scene(300, 0.06, rule=1)))) > 250
+    staying, held = hold_out(find_scenes(signatures, largest), 0.06, largest)
+    assert 18 <= len(held) <= 36
+    assert not {index // shots for index in held} & {index // shots for scene in staying for index in scene}
+
+
+def test_one_true_giant_scene_is_kept_for_training_in_little_memory():
+    signatures = [signature(picture(0))] * 3000 + [signature(picture(seed)) for seed in range(1, 41)]
+    largest = largest_scene(len(signatures), 0.005, rule=2)
+    tracemalloc.start()
+    scenes = find_scenes(signatures, largest)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000**2 * 2  # a list of all the links would take 50 times that
+    for _ in range(2):
+        scenes, held = hold_out(scenes, 0.005, largest)
+        assert min(held) >= 3000

@@ -12,8 +12,9 @@ from lowlight.configs import METHODS
 from lowlight.errors import LowlightError
 from lowlight.evaluation.metrics import score
 from lowlight.inference import Enhancer, tiles
-from lowlight.inference.methods import Network, find_weights, load_method
-from lowlight.models import RetinexNet, load_model, save_model
+from lowlight.inference.methods import Learned, load_method
+from lowlight.models import Network, RetinexNet, load_model, save_model
+from lowlight.models.weights import find_weights
 from lowlight.photos import pixels as images
 from lowlight.photos.pixels import to_pixels, to_tensor
 from lowlight.photos.reading import read_rgb
@@ -34,7 +35,7 @@ def files(folder):
 
 @every_method
 def test_it_brightens_and_takes_any_size_and_level(method):
-    enhancer = Enhancer(method=method)
+    enhancer = Enhancer(method=method, precision="float32")
     assert enhancer(DARK).mean() > 2 * DARK.mean()
     for size in [(1, 1), (1, 9), (5, 2), (15, 17)]:
         assert enhancer(DARK[: size[0], : size[1]]).shape == (*size, 3)
@@ -43,31 +44,31 @@ def test_it_brightens_and_takes_any_size_and_level(method):
 
 
 def test_the_shipped_retinex_net_goes_by_its_name():
-    assert 2 * DARK.mean() < Enhancer("retinex_net")(DARK).mean() != Enhancer()(DARK).mean()
+    assert 2 * DARK.mean() < Enhancer("retinex_net")(DARK).mean() != Enhancer(precision="float32")(DARK).mean()
 
 
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
 def test_a_well_lit_photo_comes_back_nearly_unchanged(name):
     photo = getattr(skimage.data, name)()[::2, ::2]
-    assert score(Enhancer()(photo), photo)["psnr"] > 28
+    assert score(Enhancer(precision="float32")(photo), photo)["psnr"] > 28
 
 
 def test_a_floodlit_wall_at_night_keeps_its_colour_and_its_highlights():
     night = np.full((200, 300, 3), 2, np.uint8)
     night[80:130, 70:230] = np.random.default_rng(0).integers(90, 130, (50, 160, 1))
-    wall = Enhancer()(night)[90:120, 80:220].mean((0, 1))
+    wall = Enhancer(precision="float32")(night)[90:120, 80:220].mean((0, 1))
     assert np.ptp(wall) < 12
     assert 110 < wall.mean() < 230
 
 
 def test_a_sensors_tint_is_not_brought_out_of_a_black_frame():
     frame = np.random.default_rng(0).poisson((0.5, 0.2, 1.5), (200, 300, 3)).astype(np.uint8)
-    assert np.abs(Enhancer()(frame).astype(int) - frame).max() <= 1
+    assert np.abs(Enhancer(precision="float32")(frame).astype(int) - frame).max() <= 1
 
 
 @every_method
 def test_sixteen_bits_give_the_same_picture_with_more_levels(method):
-    enhancer = Enhancer(method=method)
+    enhancer = Enhancer(method=method, precision="float32")
     deep = enhancer(DARK.astype(np.uint16) * 257)
     assert np.abs(deep / 257 - enhancer(DARK)).max() <= 1
     assert len(np.unique(deep)) > 256
@@ -76,7 +77,7 @@ def test_sixteen_bits_give_the_same_picture_with_more_levels(method):
 @pytest.mark.parametrize("method", ["untrained", None, *(name for name in METHODS if name != "lr3m")])
 def test_tiles_match_the_whole_picture(method, monkeypatch):
     monkeypatch.setattr(images, "OVERVIEW_PIXELS", 5000)
-    method = Network(RetinexNet(8, 16)) if method == "untrained" else load_method(None, method, "float32")
+    method = Learned(Network(RetinexNet(8, 16))) if method == "untrained" else load_method(None, method, "float32")
     pixels = picture(0, 125, 251) // 6
     tiled, whole = (tiles.enhance_layers(method, pixels, ["enhanced"], tile=size)["enhanced"] for size in (72, 624))
     assert np.abs(tiled.astype(int) - whole).max() <= 1
@@ -85,9 +86,9 @@ def test_tiles_match_the_whole_picture(method, monkeypatch):
 @pytest.mark.parametrize("method", [None, "lime", "npe"])
 def test_a_reduced_overview_gives_the_same_exposure(method, monkeypatch):
     pixels = picture(0, 200, 301) // 6
-    whole = Enhancer(method=method)(pixels)
+    whole = Enhancer(method=method, precision="float32")(pixels)
     monkeypatch.setattr(images, "OVERVIEW_PIXELS", 20_000)
-    assert Enhancer(method=method)(pixels).mean() == pytest.approx(whole.mean(), rel=0.05)
+    assert Enhancer(method=method, precision="float32")(pixels).mean() == pytest.approx(whole.mean(), rel=0.05)
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
@@ -169,7 +170,9 @@ def test_onnx_runtime_gives_the_same_picture(tmp_path, shipped):
         pixels = picture(1, *size) // 4
         [output] = session.run(None, {"image": to_tensor(pixels).contiguous().numpy()})
         assert (
-            np.abs(to_pixels(torch.tensor(output)).astype(int) - tiles.enhance_pixels(Network(model), pixels)).max()
+            np.abs(
+                to_pixels(torch.tensor(output)).astype(int) - tiles.enhance_pixels(Learned(Network(model)), pixels)
+            ).max()
             <= 1
         )
     with pytest.raises(SystemExit, match="exists"):

@@ -5,14 +5,17 @@ from scipy.ndimage import correlate
 from skimage.metrics import structural_similarity
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from lowlight.losses import DecompositionLoss, EnhancementLoss, LR3MLoss
+from lowlight.data.batch import Batch
+from lowlight.losses import DecompositionLoss, EnhancementLoss, LR3MLoss, ZeroReferenceLoss
 from lowlight.losses.envelopes import envelope, nuclear_envelope
 from lowlight.losses.patches import PatchGroups
 from lowlight.losses.retinex import smoothness
-from lowlight.models import RetinexNet
+from lowlight.models import Network, RetinexNet
 from lowlight.optim.prox import L1, Nuclear
 
-LOSSES = [kind(dict.fromkeys(kind.TERMS, 1.0)) for kind in (DecompositionLoss, EnhancementLoss, LR3MLoss)]
+LOSSES = [
+    kind(dict.fromkeys(kind.TERMS, 1.0)) for kind in (DecompositionLoss, EnhancementLoss, LR3MLoss, ZeroReferenceLoss)
+]
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: type(loss).__name__)
 
 
@@ -32,7 +35,7 @@ def test_each_terms_gradient_matches_finite_differences(loss, batch):
 
     def terms(point):
         vector_to_parameters(point, params)
-        return loss(model, low, high)
+        return loss(Network(model), Batch(low, high))
 
     ahead, behind = terms(x + h * direction), terms(x - h * direction)
     for name, term in terms(x).items():
@@ -46,7 +49,7 @@ def test_each_terms_gradient_matches_finite_differences(loss, batch):
 @pytest.mark.parametrize("level", [0.0, 0.3, 1.0])
 def test_flat_and_black_images_keep_everything_finite(loss, level):
     model, image = RetinexNet(channels=4), torch.full((2, 3, 32, 32), level)
-    total = sum(loss(model, image, image).values())
+    total = sum(loss(Network(model), Batch(image, image)).values())
     grads = torch.autograd.grad(total, list(model.parameters()), materialize_grads=True)
     assert total.isfinite()
     assert all(grad.isfinite().all() for grad in grads)
@@ -56,14 +59,16 @@ def test_flat_and_black_images_keep_everything_finite(loss, level):
 def test_a_batch_is_the_mean_of_its_samples(loss, batch):
     """Estimators and ranks cut batches up as they like."""
     model, low, high = batch
-    singles = [loss(model, *pair) for pair in zip(low.split(1), high.split(1), strict=True)]
-    torch.testing.assert_close(loss(model, low, high), {k: sum(one[k] for one in singles) / 3 for k in singles[0]})
+    singles = [loss(Network(model), Batch(*pair)) for pair in zip(low.split(1), high.split(1), strict=True)]
+    torch.testing.assert_close(
+        loss(Network(model), Batch(low, high)), {k: sum(one[k] for one in singles) / 3 for k in singles[0]}
+    )
 
 
 def test_lr3m_terms_equal_their_formulas(batch):
     model, low, high = batch
-    terms = {name: term.item() for name, term in LOSSES[2](model, low[:1], high[:1]).items()}
-    r, light, _, output = (layer[0].detach().numpy() for layer in model(low[:1]))
+    terms = {name: term.item() for name, term in LOSSES[2](Network(model), Batch(low[:1], high[:1])).items()}
+    r, light, _, output = (layer[0].detach().numpy() for layer in model.retinex_layers(low[:1]))
     s, t = low[0].numpy(), high[0].numpy()
 
     def d(x):
@@ -115,5 +120,6 @@ def test_groups_hold_the_nearest_patches():
 
 
 def test_weights_scale_terms_and_zero_drops_them(batch):
+    batch = Network(batch[0]), Batch(*batch[1:])
     terms = LR3MLoss(dict.fromkeys(LR3MLoss.TERMS, 0) | {"nuclear": 3})(*batch)
     torch.testing.assert_close(terms, {"nuclear": 3 * LOSSES[2](*batch)["nuclear"]})

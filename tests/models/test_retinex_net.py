@@ -27,7 +27,7 @@ def test_outputs_and_gradients_equal_the_plain_network(size):
     model = with_biases(RetinexNet(channels=6)).double()
     image, results = torch.rand(2, 3, *size, dtype=torch.float64), []
     for network in (model, PlainRetinexNet(model)):
-        layers = network(image)
+        layers = network.retinex_layers(image)
         loss = sum(layer.sin().sum() for layer in layers)
         results.append([*layers, *torch.autograd.grad(loss, list(network.parameters()))])
     torch.testing.assert_close(*results, rtol=1e-9, atol=1e-9)
@@ -37,9 +37,9 @@ def test_outputs_and_gradients_equal_the_plain_network(size):
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 2e-5), (True, 3e-2)])
 def test_the_full_width_network_is_accurate(device, bfloat16, tolerance):
     model, image = with_biases(RetinexNet()), torch.rand(1, 3, 24, 32)
-    exact = PlainRetinexNet(model).double()(image.double()).enhanced.float()
+    exact = PlainRetinexNet(model).double()(image.double()).float()
     model.mixed_precision = bfloat16
-    output = model.to(device)(image.to(device)).enhanced
+    output = model.to(device)(image.to(device))
     output.sum().backward()
     torch.testing.assert_close(output.cpu(), exact, rtol=0, atol=tolerance if device == "cpu" else max(tolerance, 5e-3))
     assert all(param.grad.dtype == torch.float32 and param.grad.any() for param in model.parameters())
@@ -64,6 +64,6 @@ def test_denoising_keeps_edges_and_is_stronger_in_the_dark():
 
 def test_only_eval_mode_denoises():
     model, image = RetinexNet(channels=4), torch.rand(1, 3, 16, 16)
-    trained, shown = model(image), model.eval()(image)
+    trained, shown = model.retinex_layers(image), model.eval().retinex_layers(image)
     assert torch.equal(trained.enhanced, trained.reflectance * trained.adjusted)
     assert not torch.allclose(shown.enhanced, trained.enhanced)

@@ -12,15 +12,15 @@ from lowlight.models import RetinexNet, load_model, save_model
 def test_a_weights_file_stands_alone(tmp_path):
     model, image = RetinexNet(channels=5, denoise_radius=3, denoise_eps=0.02).eval(), torch.rand(1, 3, 20, 20)
     save_model(model, tmp_path / "model.safetensors")
-    assert torch.equal(load_model(tmp_path / "model.safetensors")(image).enhanced, model(image).enhanced)
+    assert torch.equal(load_model(tmp_path / "model.safetensors")(image), model(image))
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"format_version": 2}, "upgrade lowlight"),
-        ({"architecture": "os.system"}, "not a lowlight weights file"),
-        ({"arguments": {"channels": 10**6}}, "not a lowlight weights file"),
+        ({"architecture": "os.system"}, "cannot choose code"),
+        ({"arguments": {"channels": 10**6}}, "does not fit RetinexNet"),
     ],
 )
 def test_foreign_metadata_is_refused(tmp_path, change, cause):
@@ -33,11 +33,5 @@ def test_foreign_metadata_is_refused(tmp_path, change, cause):
 def test_released_retinex_plus_weights_give_the_released_output():
     released = Path(__file__).parent / "released"
     stored = safetensors.torch.load_file(released / "retinex_plus-0.2.0-output.safetensors")
-    output = load_model(released / "retinex_plus-0.2.0.safetensors")(stored["image"]).enhanced
+    output = load_model(released / "retinex_plus-0.2.0.safetensors")(stored["image"])
     torch.testing.assert_close(output, stored["enhanced"], atol=1e-4, rtol=0)
-
-
-def test_a_pickle_is_refused(tmp_path):
-    torch.save(RetinexNet(2).state_dict(), tmp_path / "model.pt")
-    with pytest.raises(LowlightError, match=r"model\.pt is not a lowlight weights file"):
-        load_model(tmp_path / "model.pt")

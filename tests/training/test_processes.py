@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import finish, start, wait_for_checkpoints, weights
+from helpers import REPOSITORY, THOROUGH, finish, start, wait_for_checkpoints, weights
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lowlight.optim import Estimator
 
-THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
 thorough_only = pytest.mark.skipif(not THOROUGH, reason="slow; LOWLIGHT_THOROUGH=1 runs it")
 LONG = ["stages.finetune.gradients=150"]
 
@@ -35,7 +36,8 @@ def assert_same_run(folder, reference):
     assert list(ours["per_image"]) == list(theirs["per_image"])
     assert ours["psnr"] == pytest.approx(theirs["psnr"], abs=0.01)
     assert ours["stages"]["finetune"]["gradients"] == theirs["stages"]["finetune"]["gradients"]
-    assert len(list((folder / "tensorboard").iterdir())) == 1
+    logged = [event.step for event in EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("test/psnr")]
+    assert len(logged) == 1  # by rank 0 alone
     return ours["environment"]["ranks"]
 
 
@@ -65,6 +67,21 @@ def test_in_bfloat16_two_ranks_are_one_process_that_halves_its_batches(run, tiny
     finish(start(*tiny, *overrides, "trainer=ddp_cpu", f"run_dir={tmp_path / 'two'}"))
     monkeypatch.setattr(Estimator, "_share", in_halves)
     assert torch.equal(weights(tmp_path / "two"), weights(run(*overrides)))
+
+
+def test_srun_with_a_count_of_tasks_alone_trains_a_model_with_batchnorm(tiny, tmp_path):
+    """`srun -n 2` sets no SLURM_NTASKS_PER_NODE. Ranks must agree on the statistics, which rank 0 alone saves."""
+    shared = {"SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2", "SLURM_JOB_ID": "7", "SLURM_NODEID": "0"}
+    shared |= {"SLURM_STEP_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port()), "GLOO_SOCKET_IFNAME": "lo"}
+    own = "model=custom", "model._target_=own_models.Noisy", "optimizer=stnadam_sarah", "score_on=validation"
+    arguments = *(word for word in tiny if not word.startswith("model.")), *own, f"run_dir={tmp_path}"
+    places = [os.environ | shared | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank} for rank in "01"]
+    for task in [start(*arguments, env=place, cwd=REPOSITORY / "tests") for place in places]:
+        finish(task)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["environment"]["ranks"] == 2
+    steps = load_file(tmp_path / "model.safetensors")["norm.num_batches_tracked"]
+    assert steps == metrics["stages"]["finetune"]["steps"]
 
 
 @thorough_only

@@ -1,13 +1,18 @@
 """Run folders that releases wrote, under the commands that started them."""
 
+import hashlib
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import weights
+from helpers import result, snapshot, weights
 
 from lowlight.cli import main
+from lowlight.settings.command import resolve
+from lowlight.settings.composing import compose
+from lowlight.settings.identity import identity, in_former_releases
 from lowlight.training.checkpoint import load_checkpoint
 
 RELEASED = Path(__file__).parent / "released"
@@ -26,7 +31,7 @@ def restore(tmp_path, monkeypatch):
     return restore
 
 
-@pytest.mark.parametrize("name", ["0.3.0-retinex_net", "0.3.0-retinex_plus"])
+@pytest.mark.parametrize("name", sorted(path.name for path in RELEASED.glob("0.*-*")))
 def test_a_stopped_run_resumes_in_its_folder(restore, name, capsys):
     command, folder = restore(name, "stopped")
     saved = load_checkpoint(folder / "last.ckpt")["state_dict"]
@@ -36,3 +41,44 @@ def test_a_stopped_run_resumes_in_its_folder(restore, name, capsys):
     half_way = torch.cat([tensor.flatten() for _, tensor in sorted(saved.items())])
     expected = weights(RELEASED / name / "finished" / folder.name)
     assert torch.dist(weights(folder), expected) < 0.02 * torch.dist(half_way, expected)  # CPUs round differently
+
+
+@pytest.mark.parametrize("name", ["0.3.0-retinex_net", "0.3.0-retinex_plus"])
+def test_a_finished_run_is_printed_and_left_alone(restore, name, capsys):
+    command, folder = restore(name, "finished")
+    before = snapshot(Path("runs"))
+    main(command)
+    assert f"psnr {result(folder)['psnr']:.4f}" in capsys.readouterr().out
+    assert snapshot(Path("runs")) == before
+    with pytest.raises(SystemExit, match=r"optimizer\.lr was"):
+        main([*command, f"run_dir={folder}", "optimizer.lr=0.123"])
+
+
+@pytest.mark.parametrize("name", ["0.3.0-retinex_net", "0.3.0-retinex_plus"])
+def test_a_new_run_ends_where_the_release_ended(restore, name):
+    command, folder = restore(name, "finished")
+    main([*command, "run_dir=new"])
+    start = load_checkpoint(next((RELEASED / name / "stopped").glob("*/last.ckpt")))["state_dict"]
+    moved = torch.dist(torch.cat([tensor.flatten() for _, tensor in sorted(start.items())]), weights(folder))
+    assert torch.dist(weights(Path("new")), weights(folder)) < 0.02 * moved  # CPUs round differently
+
+
+def test_a_released_run_takes_a_larger_budget(restore):
+    command, folder = restore("0.3.0-retinex_plus", "finished")
+    main([*command, "stages.finetune.gradients=15", f"run_dir={folder}"])
+    assert result(folder)["stages"]["finetune"]["steps"] == 15
+    assert result(folder / "earlier/step12") == result(RELEASED / "0.3.0-retinex_plus/finished" / folder.name)
+
+
+def test_an_override_that_a_released_run_had_is_still_needed(restore):
+    command, folder = restore("0.3.0-retinex_plus", "stopped")
+    with pytest.raises(SystemExit, match="warmup was 2 and is now 100"):
+        main([*(word for word in command if "warmup" not in word), f"run_dir={folder}"])
+
+
+def test_every_default_of_0_3_0_is_still_known():
+    """If this fails, a default has changed: add what it was to lowlight/settings/former_defaults.yaml."""
+    for command, digest in json.loads((RELEASED / "defaults-0.3.0.json").read_text()).items():
+        former = identity(in_former_releases(resolve(compose(*command.split())))["0.3.0"])
+        numbers = {key: float(value) if type(value) is int else value for key, value in former.items()}
+        assert hashlib.sha256(json.dumps(numbers, sort_keys=True).encode()).hexdigest()[:12] == digest, command

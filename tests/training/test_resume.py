@@ -1,6 +1,5 @@
 """Stopping, resuming and refusing, in this process. test_processes.py does the same with real ones."""
 
-import csv
 import errno
 import os
 import signal
@@ -8,32 +7,18 @@ import signal
 import pytest
 import torch
 from filelock import FileLock
-from helpers import weights
+from helpers import history, result, snapshot, stopping, weights
 
-from lowlight.errors import LowlightError, Stopped
+from lowlight.errors import LowlightError
 from lowlight.training import keeper
 from lowlight.training.stage import Stage
 
 
-def signal_at_each_step(monkeypatch, number=signal.SIGTERM):
-    monkeypatch.setattr(Stage, "check_stop_rule", lambda _: signal.raise_signal(number))
-
-
-def history(folder):
-    return [row | {"seconds": None} for row in csv.DictReader((folder / "history.csv").read_text().splitlines())]
-
-
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 @pytest.fixture
-def stopped(run, tmp_path, monkeypatch):
+def stopped(run, tmp_path):
     """The folder of a run that was stopped after one step."""
-    with monkeypatch.context() as patch:
-        signal_at_each_step(patch)
-        with pytest.raises(Stopped):
-            run()
+    with stopping():
+        run()
     return tmp_path / "run"
 
 
@@ -46,14 +31,12 @@ def stopped(run, tmp_path, monkeypatch):
         ("adan", signal.SIGTERM),
     ],
 )
-def test_a_run_stopped_after_every_step_ends_on_the_same_bits(run, monkeypatch, optimizer, number):
+def test_a_run_stopped_after_every_step_ends_on_the_same_bits(run, optimizer, number):
     overrides = f"optimizer={optimizer}", "logging.checkpoint_seconds=999", "stages.finetune.validations=2"
     unbroken = run(*overrides, name="unbroken")
-    signal_at_each_step(monkeypatch, number)
     for _ in history(unbroken):
-        with pytest.raises(Stopped) as stop:
+        with stopping(number=number):
             run(*overrides)
-        assert stop.value.signal_number == number
     folder = run(*overrides)
     assert torch.equal(weights(folder), weights(unbroken))
     assert history(folder) == history(unbroken)
@@ -171,3 +154,35 @@ def test_a_flat_output_is_a_collapse_only_once_the_network_has_had_time(run, mon
 def test_a_huge_learning_rate_is_caught(run):
     with pytest.raises(LowlightError, match="diverged"):
         run("optimizer=sgd", "optimizer.lr=1e9", "logging.checkpoint_seconds=999", "stages.finetune.validations=12")
+
+
+def test_a_finished_run_goes_on_under_a_larger_budget(run):
+    overrides = "optimizer=stnadam_sgd", "schedule=constant", "first_stage=finetune"
+    short = weights(folder := run(*overrides, "steps=5"))
+    with stopping(at=7):
+        run(*overrides, "steps=9")
+    assert not (folder / "metrics.json").exists()
+    assert torch.equal(weights(run(*overrides, "steps=9")), weights(run(*overrides, "steps=9", name="unbroken")))
+    assert torch.equal(weights(folder / "earlier/step5"), short)
+    for change, cause in [(["steps=8"], "gradients was 9"), (["steps=10", "seed=1"], "different run")]:
+        with pytest.raises(LowlightError, match=cause):
+            run(*overrides, *change)
+
+
+def test_a_run_that_a_limit_ended_goes_on_without_it(run):
+    assert list(result(run("trainer.max_steps=4"))["stages"]) == ["decompose", "enhance"]
+    assert torch.equal(weights(run()), weights(run(name="unbroken")))
+
+
+def test_a_run_names_only_files_that_are_there(run, stopped, tmp_path, monkeypatch, capsys):
+    (run(name="finished") / "model.safetensors").unlink()
+    capsys.readouterr()
+    run(name="finished")
+    assert "model.safetensors" not in capsys.readouterr().out
+    (stopped / "last_good.safetensors").unlink()
+    (stopped / "last.ckpt").write_bytes(b"")
+    with pytest.raises(LowlightError, match=r"damaged.*start again$"):
+        run()
+    monkeypatch.setattr(keeper, "examine", lambda *_: keeper.Health.SATURATED)
+    with pytest.raises(LowlightError, match=r"constant image\. Check the model"):
+        run("first_stage=finetune", name="dead")

@@ -3,20 +3,16 @@ import json
 
 import pytest
 import torch
-from helpers import OPTIMIZERS, needs_cuda, weights
+from helpers import LOL, OPTIMIZERS, REPOSITORY, THOROUGH, history, needs_cuda, result, weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lowlight.cli import main
 from lowlight.errors import LowlightError
 from lowlight.losses import LR3MLoss
 from lowlight.models import load_model
-from lowlight.training.compose import compose
+from lowlight.settings.command import resolve
+from lowlight.settings.composing import compose
 from lowlight.training.run import train
-from lowlight.training.settings import resolve
-
-
-def result(folder):
-    return json.loads((folder / "metrics.json").read_text())
 
 
 def test_a_finished_run_folder(tiny, tmp_path, pairs_root, capsys):
@@ -34,7 +30,7 @@ def test_a_finished_run_folder(tiny, tmp_path, pairs_root, capsys):
     assert list(dict.fromkeys(row["stage"] for row in rows)) == ["decompose", "enhance", "finetune"]
     assert all(float(rows[-1][f"loss/{term}"]) > 0 for term in LR3MLoss.TERMS)
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert events.Scalars("finetune/loss/total")[-1].value == pytest.approx(float(rows[-1]["loss/total"]))
+    assert events.Scalars("loss/total")[-1].value == pytest.approx(float(rows[-1]["loss/total"]))
 
 
 def test_the_saved_model_is_x_tilde(run):
@@ -98,6 +94,48 @@ def test_the_stop_rule_ends_a_stage(run):
     assert result(run("stages.finetune.tolerance=10"))["stages"]["finetune"]["steps"] == 1
 
 
+@pytest.mark.parametrize(
+    "slowed", [["stages.finetune.warmup=1000"], ["optimizer.lr=1e-3", "stages.finetune.gradients=80"]]
+)
+def test_the_schedule_never_fires_the_stop_rule(run, slowed):
+    overrides = "optimizer=stnadam_sgd", "optimizer.lr=1e-5", "first_stage=finetune", "logging.checkpoint_seconds=99"
+    steps = result(run(*overrides, *slowed))["stages"]["finetune"]["steps"]
+    assert steps == (12 if len(slowed) == 1 else 80)
+
+
+@pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
+@pytest.mark.parametrize("optimizer", OPTIMIZERS if THOROUGH else ["sgd", "stnadam_plus"])
+def test_every_optimizer_gets_through_smoke_on_real_pairs(optimizer, tmp_path, monkeypatch):
+    monkeypatch.setattr("lowlight.training.run.curves", lambda _: b"")
+    monkeypatch.setattr("lowlight.training.module.score_pair", lambda _, pair, __: ({"psnr": 0}, None))  # slow
+    overrides = "experiment=smoke", f"optimizer={optimizer}", "precision=float32", f"data.root={LOL}"
+    assert result(train(compose(*overrides, f"run_dir={tmp_path}")))["stages"]["finetune"]["gradients"] >= 12
+
+
+def test_shipped_weights_bring_their_model_and_are_scored_before_the_first_step(tiny, tmp_path, capsys):
+    shared = [word for word in tiny if not word.startswith("model.")]
+    folder = train(
+        compose(*shared, "weights=retinex_plus", "steps=1", "optimizer=sgd", "optimizer.lr=0", f"run_dir={tmp_path}")
+    )
+    assert "step 0: validation psnr" in capsys.readouterr().err
+    first, last = history(folder)
+    assert (first["step"], first["validation/psnr"]) == ("0", last["validation/psnr"])
+    assert torch.equal(weights(folder), weights(REPOSITORY / "lowlight/weights", "retinex_plus.safetensors"))
+
+
+def test_the_best_weights_are_kept_beside_the_last(run_own, monkeypatch):
+    def spoil_late(stage):
+        if stage.estimator.step == 5:
+            stage.model.gain.data.fill_(1)
+
+    monkeypatch.setattr("lowlight.training.stage.Stage.check_stop_rule", spoil_late)
+    overrides = "optimizer.lr=0.1", "schedule=constant", "stages.finetune.warmup=0", "score_on=validation"
+    folder = run_own("Gain", *overrides, "steps=6", "stages.finetune.validations=3")
+    at_four = run_own("Gain", *overrides, "steps=4", name="short")
+    assert torch.equal(weights(folder, "best.safetensors"), weights(at_four))
+    assert result(folder)["best"].items() >= {"step": 4, "psnr": result(at_four)["psnr"]}.items()
+
+
 def test_tuning_never_scores_the_test_pairs(run):
     scores = result(run("score_on=validation"))
     assert not {"100.png", "101.png"} & set(scores["per_image"])
@@ -115,7 +153,7 @@ def test_the_demo_labels_its_scores_and_derives_its_folder(tmp_path, monkeypatch
 
 @pytest.mark.parametrize("experiment", ["smoke", "demo", "cpu", "paper"])
 def test_every_experiment_resolves(experiment):
-    assert resolve(compose(f"experiment={experiment}"))["name"] == experiment
+    assert resolve(compose(f"experiment={experiment}")).settings.name == experiment
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ validations: 4
 trial_steps: 200
 crop_to: null    # a side in pixels: only the most detailed such square of each pair is used
 max_pairs: null  # of the training pairs
-rates:           # the winners of `lowlight tune`, from results/cpu/trials.csv
-  sgd: 0.03
-  sadam: 0.1
+rates:           # the winners of `lowlight tune`, from results/cpu/trials.csv; null where that is the optimizer's own
+  sgd: null
+  sadam: null
   snadam: 0.3
-  stnadam_saga: 0.1
+  stnadam_saga: null
   stnadam_sarah: 0.03
-  adam: 3e-4
+  adam: null

@@ -7,4 +7,4 @@ gradients: 30000
 validations: 20
 trial_steps: 3000
 rates:
-  stnadam_sarah: 0.01  # in long runs, higher rates drain the colour
+  stnadam_sarah: null  # in long runs, higher rates drain the colour

@@ -1,6 +1,4 @@
 # The paired folders under data.root or, without it, LOL.
-defaults: [common, _self_]
-
 source:
   _target_: lowlight.data.lol.lol_or_root
   root: ${data.root}

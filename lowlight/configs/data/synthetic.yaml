@@ -1,6 +1,4 @@
 # Pairs made by darkening the well-lit photos under data.root.
-defaults: [common, _self_]
-
 source:
   _target_: lowlight.data.synthetic.darkened_photos
   root: ${data.root}

@@ -1,12 +1,11 @@
 # @package _global_
 # A narrow network on darkened sample photos: a few minutes on two cores, and nothing to download.
 defaults:
+  - override /model: retinex_net_narrow
   - override /data: samples
 
 name: demo
 lpips: none
-model:
-  channels: 24
 data:
   batch_size: 8
   crop: 32

@@ -1,6 +1,9 @@
 # @package _global_
+defaults:
+  - override /optimizer: stnadam_sarah
+  - override /loss: lr3m
+
 model:
   _target_: lowlight.models.RetinexPlus
   channels: 32
   revision: 2
-first_stage: finetune  # it learns end to end, in one stage

@@ -1,4 +1,2 @@
 # One process for each GPU.
-defaults: [single, _self_]
-
 devices: auto

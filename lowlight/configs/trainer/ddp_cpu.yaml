@@ -1,4 +1,2 @@
-defaults: [single, _self_]
-
 accelerator: cpu
 devices: 2

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lowlight.models.kernels import fused
-from lowlight.models.layers import Layers, RetinexModel
+from lowlight.models.retinex import Layers, RetinexModel
 from lowlight.models.retinex_net.denoise import denoise
 from lowlight.settings.checks import require, require_above, require_count
 
@@ -73,6 +73,8 @@ class EnhanceNet(nn.Module):
 class RetinexNet(RetinexModel):
     """Decom-Net, Enhance-Net and, in eval mode, reflectance denoising (none if `denoise_radius` is 0)."""
 
+    reach, size_multiple = 48, 1
+
     def __init__(self, channels: int = 64, denoise_radius: int = 3, denoise_eps: float = 1e-4) -> None:
         super().__init__()
         require_count(channels=channels)
@@ -87,7 +89,7 @@ class RetinexNet(RetinexModel):
         with self.autocast(image):
             return self.decom_net(image)
 
-    def forward(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+    def retinex_layers(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         reflectance, illumination = self.decompose(image)
         with self.autocast(image):
             adjusted = self.enhance_net(reflectance, illumination)

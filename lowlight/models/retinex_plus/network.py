@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from lowlight.models.layers import Layers, RetinexModel
+from lowlight.models.retinex import Layers, RetinexModel
 from lowlight.models.retinex_plus.meter import FLOOR, Meter
 from lowlight.models.retinex_plus.survey import READINGS, TEXTURE_READINGS, survey
 from lowlight.models.retinex_plus.unets import GatedUNet, PlainUNet
@@ -15,12 +15,12 @@ class RetinexPlus(RetinexModel):
 
     The gain g is a power of L, with factor and exponent chosen by the meter. R is S / L, cleaned by the denoiser.
 
-    Revision 2 reads the picture's texture too, and gates its denoiser. Files that name no revision hold the first.
+    Revision 2 reads the picture's texture too, and gates its denoiser.
     """
 
-    SURVEYS = True
+    reach, size_multiple = 48, 1
 
-    def __init__(self, channels: int = 24, revision: int = 1) -> None:
+    def __init__(self, channels: int = 32, revision: int = 2) -> None:
         super().__init__()
         require_count(channels=channels)
         require(revision in (1, 2), "revision", revision, "1 or 2")
@@ -37,7 +37,7 @@ class RetinexPlus(RetinexModel):
         illumination = ((rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9).clamp(min=FLOOR)
         return image / illumination, illumination
 
-    def forward(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+    def retinex_layers(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         exposure = self.meter(self.survey(image) if survey is None else survey)
         noisy, illumination = self.decompose(image)
         gain = (exposure.gain + exposure.slope * (illumination / exposure.level + 0.1).log()).exp()

@@ -2,16 +2,20 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch import Tensor
+from torch import Tensor, nn
+from torch.amp import GradScaler
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.optim.optimizer import ParamsT
 
 from ..checks import require, require_count
-from ..rule import widen
+from .point import Point
+from .replay import Buffers, random_state
+from .scaling import find_scaler
 
 BatchLoss = Callable[[Sequence[int]], Tensor]
 
@@ -23,58 +27,78 @@ class Estimator(ABC):
     and on any number of ranks.
 
     Args:
-        params: the parameters. Those that need no gradient are left out.
+        params: the parameters, in any form that torch's optimizers take. Those that need no gradient are left out.
         num_samples: N.
         batch_size: samples in a mini-batch, over all ranks.
         replacement: whether a batch's samples are drawn independently, and so may repeat.
+        max_pass: a full pass over more samples than this takes a random draw of this many.
+        model: its buffers, such as BatchNorm's statistics, then get one update a step, the same on all ranks.
         process_group: ranks that split each batch and each full pass, with one all-reduce a step. Give them the same
             weights and seed, and a model that is not wrapped in DistributedDataParallel.
     """
 
     def __init__(
         self,
-        params: Iterable[Tensor],
+        params: ParamsT,
         num_samples: int,
         batch_size: int,
         *,
         seed: int = 0,
         replacement: bool = False,
+        max_pass: int | None = None,
+        model: nn.Module | None = None,
         process_group: dist.ProcessGroup | None = None,
     ) -> None:
-        require_count(num_samples=num_samples, batch_size=batch_size)
+        require_count(num_samples=num_samples, batch_size=batch_size, max_pass=1 if max_pass is None else max_pass)
         require(
             replacement or batch_size <= num_samples, "batch_size", batch_size, f"at most the {num_samples} samples"
         )
-        self.params = [param for param in params if param.requires_grad]
-        require(bool(self.params), "params", self.params, "tensors that require a gradient")
-        self.num_samples, self.batch_size, self.seed = num_samples, batch_size, seed
-        self.replacement, self.process_group = replacement, process_group
+        self._point = Point(params)
+        self.params = self._point.params
+        self.num_samples, self.batch_size, self.seed = int(num_samples), int(batch_size), seed
+        self.pass_size = min(self.num_samples, max(self.batch_size, max_pass or self.num_samples))
+        self.replacement, self.model, self.process_group = replacement, model, process_group
         self.step = 0
         self.samples_seen = 0
         self.memory: dict[str, Tensor] = {}
-        self._sizes = [param.numel() for param in self.params]
+        self._takes_one = model is not None and not any(isinstance(part, _BatchNorm) for part in model.modules())
+        self._scaler: GradScaler | None = None
+        self._looked_for_scaler = False
 
     @property
     def gradients(self) -> float:
         """The work done so far, in mini-batch gradients."""
         return self.samples_seen / self.batch_size
 
-    def backward(self, loss: BatchLoss) -> None:
-        """Set each parameter's `.grad` to the estimate at the current parameters.
+    def backward(self, loss: BatchLoss) -> Tensor:
+        """Puts the estimate at the current parameters into `.grad`, and returns the mean loss there, detached.
 
-        `loss(indices)` returns the mean of f_i over at most `batch_size` indices, at the parameters as they are when
-        it is called. Within one `backward`, f_i must be one function: the same crop, noise and dropout.
+        `loss(indices)` returns the mean of f_i over a list of indices, at the parameters as they are when it is called.
+        A second look at a batch gets the first one's random numbers. The estimate is added to what `.grad` holds,
+        unless that is an estimate from before the weights last moved.
         """
+        moved, self._buffers = self._point.has_moved(), Buffers(self.model)
+        self._zeros = torch.zeros_like(self._point.value())
+        self._sums = self._zeros.new_zeros(2 + self._buffers.size)  # over samples: 1, the loss, the buffers' changes
+        self._unsent = torch.zeros_like(self._sums)
         estimate = self._estimate(loss)
-        for param, part in zip(self.params, estimate.split(self._sizes), strict=True):
-            param.grad = torch.empty_like(param).copy_(part.view(param.shape))  # a copy: callers may clip it
+        means = self._sums[1:] / self._sums[0]
+        if self._buffers.size:
+            self._buffers.apply(means[1:])
+        if self._scaler is not None:
+            if not estimate.isfinite().all():  # the scaler will skip this step, and wait for the device to know it
+                self.memory = {}
+            estimate = self._scaler.scale(estimate)
+        self._point.add_to_grad(estimate, moved)
         self.step += 1
+        return means[0]
 
     def state_dict(self) -> dict[str, Any]:
         memory = {name: tensor.clone() for name, tensor in self.memory.items()}
         return {"step": self.step, "samples_seen": self.samples_seen, "memory": memory}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._point.expire()
         self.step, self.samples_seen = state["step"], state["samples_seen"]
         self.memory = {name: tensor.to(self.params[0].device, copy=True) for name, tensor in state["memory"].items()}
 
@@ -94,11 +118,11 @@ class Estimator(ABC):
             return self._random("batch", self.step).choices(range(self.num_samples), k=self.batch_size)
         return self._choose(self.num_samples, self.batch_size)
 
-    def _point(self) -> Tensor:
-        return _flatten(self.params)
-
     def _full_gradient(self, loss: BatchLoss) -> Tensor:
-        return self._sum_over_ranks(self._share(loss, range(self.num_samples)))
+        indices: Sequence[int] = range(self.num_samples)
+        if self.pass_size < self.num_samples:
+            indices = self._random("pass", self.step).sample(indices, self.pass_size)
+        return self._sum_over_ranks(self._share(loss, indices))
 
     def _batch_difference(self, loss: BatchLoss, other: Tensor) -> Tensor:
         """One batch's gradient here, less the same batch's at `other`."""
@@ -106,57 +130,71 @@ class Estimator(ABC):
 
     def _batch_shares(self, loss: BatchLoss, other: Tensor) -> tuple[Tensor, Tensor]:
         """This rank's parts of one batch's gradient here, and of that less the same batch's at `other`."""
-        batch = self._batch()
+        batch, rewind, turn = self._batch(), random_state(other.device), self.samples_seen
         here = self._share(loss, batch)
-        with self._moved_to(other):
-            return here, here - self._share(loss, batch)
+        counted = self._unsent.clone()
+        rewind()
+        with self._point.moved_to(other):
+            there = self._share(loss, batch, turn)
+        self._unsent = counted
+        return here, here - there
 
-    def _share(self, loss: BatchLoss, indices: Sequence[int]) -> Tensor:
-        """This rank's part of the mean gradient over `indices`. The ranks' parts add up to it."""
+    def _share(self, loss: BatchLoss, indices: Sequence[int], turn: int | None = None) -> Tensor:
+        """This rank's part of the mean gradient over `indices`. The ranks' parts add up to it.
+
+        The ranks take turns at being first, which keeps uneven splits level. A second look repeats the `turn`.
+        """
         group = self.process_group
         rank, ranks = (0, 1) if group is None else (group.rank(), group.size())
-        mine = indices[(rank + self.samples_seen) % ranks :: ranks]  # rotating keeps uneven splits level
+        mine = indices[(rank + (self.samples_seen if turn is None else turn)) % ranks :: ranks]
         self.samples_seen += len(indices)
-        total = widen(self.params[0].new_zeros(sum(self._sizes)))
-        for start in range(0, len(mine), self.batch_size):
-            chunk = mine[start : start + self.batch_size]
-            with torch.enable_grad():
-                grads = torch.autograd.grad(loss(chunk), self.params, materialize_grads=True)
-            total.add_(_flatten(grads), alpha=len(chunk) / len(indices))
+        total = self._zeros.clone()
+        for chunk in self._chunks(list(mine)):
+            total.add_(self._gradient(loss, chunk), alpha=len(chunk) / len(indices))
         return total
 
+    def _chunks(self, indices: list[int]) -> list[list[int]]:
+        """Batches that cover the indices. None is a single sample if that can be helped: BatchNorm refuses it."""
+        chunks = [indices[start : start + self.batch_size] for start in range(0, len(indices), self.batch_size)]
+        if not self._takes_one and len(chunks) > 1 and len(chunks[-1]) == 1 < self.batch_size:
+            tail = chunks[-2] + chunks[-1]
+            chunks[-2:] = [tail[:-2], tail[-2:]] if len(tail) > 3 else [tail]
+        return chunks
+
+    def _gradient(self, loss: BatchLoss, chunk: list[int]) -> Tensor:
+        torch.clear_autocast_cache()  # it holds copies of the weights as they were
+        with torch.enable_grad():
+            value = loss(chunk)
+        if not self._looked_for_scaler:
+            self._scaler, self._looked_for_scaler = find_scaler(value), True
+        gradient, one = self._point.gradient(value), self._zeros.new_ones(1)
+        value = value.detach().reshape(1)
+        if self._scaler is not None:
+            scale = self._scaler.scale(one)
+            gradient, value = gradient / scale, value / scale
+        self._unsent.add_(torch.cat([one, value, *self._buffers.take_changes()]).to(one.dtype), alpha=len(chunk))
+        return gradient
+
     def _sum_over_ranks(self, shares: Tensor) -> Tensor:
+        """The sums of the loss and of the buffers' changes go along."""
+        unsent, self._unsent = self._unsent, torch.zeros_like(self._unsent)
         if self.process_group is not None:
-            dist.all_reduce(shares, group=self.process_group)
+            message = torch.cat([shares.flatten(), unsent])
+            dist.all_reduce(message, group=self.process_group)
+            shares, unsent = message[: shares.numel()].view_as(shares), message[shares.numel() :]
+        self._sums += unsent
         return shares
-
-    @contextmanager
-    def _moved_to(self, point: Tensor) -> Iterator[None]:
-        here = self._point()
-        self._assign(point)
-        try:
-            yield
-        finally:
-            self._assign(here)
-
-    def _assign(self, point: Tensor) -> None:
-        for param, part in zip(self.params, point.split(self._sizes), strict=True):
-            param.detach().copy_(part.view(param.shape))
 
 
 class Periodic(Estimator):
     """Takes a full pass every `period` steps: by default, a pass's worth of batches."""
 
     def __init__(
-        self, params: Iterable[Tensor], num_samples: int, batch_size: int, *, period: int | None = None, **common: Any
+        self, params: ParamsT, num_samples: int, batch_size: int, *, period: int | None = None, **common: Any
     ) -> None:
         super().__init__(params, num_samples, batch_size, **common)
-        self.period = max(1, num_samples // batch_size) if period is None else period
+        self.period = max(1, self.pass_size // batch_size) if period is None else period
         require_count(period=self.period)
 
     def _restarts(self) -> bool:
         return self.step % self.period == 0
-
-
-def _flatten(tensors: Iterable[Tensor]) -> Tensor:
-    return widen(torch.cat([tensor.detach().reshape(-1) for tensor in tensors]))

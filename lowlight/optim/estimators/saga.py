@@ -1,11 +1,12 @@
 """SAGA (Defazio, Bach and Lacoste-Julien, 2014)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 from ..checks import require, require_count
 from .base import BatchLoss, Estimator
@@ -15,7 +16,7 @@ class SAGA(Estimator):
     """grad_B(x) - (B's stored gradients) + (the mean of all stored gradients). Unbiased, for one gradient a step.
 
     The samples are dealt once into blocks, the table holds one gradient a block, and a batch is a draw of whole
-    blocks. The first step is a full pass that fills the table.
+    blocks. The first step is a full pass that fills the table; blocks past `max_pass` start at its mean.
 
     Args:
         block_size: a divisor of `batch_size`, and by default equal to it. 1 is the paper's estimator.
@@ -24,7 +25,7 @@ class SAGA(Estimator):
 
     def __init__(
         self,
-        params: Iterable[Tensor],
+        params: ParamsT,
         num_samples: int,
         batch_size: int,
         *,
@@ -38,7 +39,7 @@ class SAGA(Estimator):
         require_count(block_size=size)
         require(batch_size % size == 0, "block_size", size, f"a divisor of batch_size ({batch_size})")
         count = math.ceil(num_samples / size)
-        table_gb = count * self._point().nbytes / 1e9
+        table_gb = count * self._point.value().nbytes / 1e9
         require(table_gb <= max_table_gb, "max_table_gb", max_table_gb, f"at least {table_gb:.3g} for {count} blocks")
         order = self._random("blocks", 0).sample(range(num_samples), num_samples)
         self.blocks = [order[start::count] for start in range(count)]
@@ -46,9 +47,13 @@ class SAGA(Estimator):
 
     def _estimate(self, loss: BatchLoss) -> Tensor:
         if not self.memory:
-            table = self._block_gradients(loss, range(len(self.blocks)))
-            self.memory = {"table": table, "mean": table.mean(0)}
-            return self.memory["mean"]
+            count = math.ceil(len(self.blocks) * self.pass_size / self.num_samples)
+            table = self._block_gradients(loss, range(count))
+            first = table.mean(0)
+            if count < len(self.blocks):  # whatever the table holds, the estimate is unbiased
+                table = torch.cat([table, first.expand(len(self.blocks) - count, -1)])
+            self.memory = {"table": table, "mean": first}
+            return first
         table, mean = self.memory["table"], self.memory["mean"]
         chosen = self._choose(len(self.blocks), self._blocks_per_batch)
         change = torch.zeros_like(mean)
@@ -60,7 +65,7 @@ class SAGA(Estimator):
 
     def _block_gradients(self, loss: BatchLoss, chosen: Sequence[int]) -> Tensor:
         """A row per block, weighted by the block's size so that the mean of all rows is the full gradient."""
-        rows = self._point().new_empty(len(chosen), sum(self._sizes))
+        rows = self._zeros.new_empty(len(chosen), len(self._zeros))
         for row, block in zip(rows, (self.blocks[index] for index in chosen), strict=True):
             torch.mul(self._share(loss, block), len(block) * len(self.blocks) / self.num_samples, out=row)
         return self._sum_over_ranks(rows)

@@ -1,11 +1,11 @@
 """The recursive estimators SARAH (Nguyen et al., 2017) and SPIDER (Fang et al., 2018)."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 from ..checks import require, require_above, require_count
 from .base import BatchLoss, Estimator, Periodic
@@ -21,7 +21,7 @@ class _Recursive(Estimator):
 
     def __init__(
         self,
-        params: Iterable[Tensor],
+        params: ParamsT,
         num_samples: int,
         batch_size: int,
         *,
@@ -37,7 +37,7 @@ class _Recursive(Estimator):
     def _restarts(self) -> bool: ...
 
     def _estimate(self, loss: BatchLoss) -> Tensor:
-        if self._restarts():
+        if not self.memory or self._restarts():
             estimate = self._full_gradient(loss)
         elif self.max_ratio is None:
             estimate = self.memory["estimate"] + self._batch_difference(loss, self.memory["previous"])
@@ -46,12 +46,12 @@ class _Recursive(Estimator):
             estimate = self.memory["estimate"] + difference
             if estimate.norm() > self.max_ratio * plain.norm():
                 estimate = self._full_gradient(loss)
-        self.memory = {"estimate": estimate, "previous": self._point()}
+        self.memory = {"estimate": estimate, "previous": self._point.value()}
         return estimate
 
 
 class SARAH(_Recursive):
-    """Restarts at the first step, and then with probability `p` (by default batch_size / num_samples).
+    """Restarts at the first step, and then with probability `p` (by default a batch's share of a pass).
 
     The error grows between restarts, and a coin leaves long gaps. `max_period` also restarts that many steps after
     the latest restart.
@@ -59,7 +59,7 @@ class SARAH(_Recursive):
 
     def __init__(
         self,
-        params: Iterable[Tensor],
+        params: ParamsT,
         num_samples: int,
         batch_size: int,
         *,
@@ -68,7 +68,7 @@ class SARAH(_Recursive):
         **common: Any,
     ) -> None:
         super().__init__(params, num_samples, batch_size, **common)
-        self.p = batch_size / num_samples if p is None else p
+        self.p = min(1, batch_size / self.pass_size) if p is None else p
         require(0 < self.p <= 1, "p", p, "in (0, 1]")
         if max_period is not None:
             require_count(max_period=max_period)

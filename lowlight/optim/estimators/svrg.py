@@ -12,7 +12,7 @@ class SVRG(Periodic):
     """
 
     def _estimate(self, loss: BatchLoss) -> Tensor:
-        if self._restarts():
-            self.memory = {"snapshot": self._point(), "gradient": self._full_gradient(loss)}
+        if not self.memory or self._restarts():
+            self.memory = {"snapshot": self._point.value(), "gradient": self._full_gradient(loss)}
             return self.memory["gradient"]
         return self.memory["gradient"] + self._batch_difference(loss, self.memory["snapshot"])

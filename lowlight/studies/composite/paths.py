@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from lowlight.optim import SAdam, SNAdam, STNAdam
+from lowlight.settings.building import blame
 from lowlight.settings.checks import require_above, require_count
+from lowlight.settings.keys import Values
 from lowlight.studies.composite.study import Outcome
-from lowlight.training.settings import Settings, blame
 
 START, MINIMUM = (-1.5, 1.8), (1.0, 1.0)
 _MU = 0.7
@@ -35,7 +36,7 @@ def trace(rule: Callable[[list[Tensor]], torch.optim.Optimizer], steps: int, out
     return path
 
 
-def draw_paths(settings: Settings) -> Outcome:
+def draw_paths(settings: Values) -> Outcome:
     steps, lr, nag_lr = settings["steps"], settings["lr"], settings["nag_lr"]
     with blame():
         require_count(steps=steps)

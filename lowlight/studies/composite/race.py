@@ -9,16 +9,17 @@ from tabulate import tabulate
 from torch import Tensor
 from tqdm import tqdm
 
+from lowlight.settings.building import blame, build
 from lowlight.settings.checks import require, require_at_least
+from lowlight.settings.keys import Values
 from lowlight.studies.composite.problems import Problem
 from lowlight.studies.composite.solver import Solver
 from lowlight.studies.composite.study import Outcome, build_problem
-from lowlight.training.settings import Settings, blame, build
 
 _POINTS = 100  # on a curve
 
 
-def race(settings: Settings) -> Outcome:
+def race(settings: Values) -> Outcome:
     problem, recipes = build_problem(settings), settings["solvers"]
     with blame():
         require_at_least(1, passes=settings["passes"])

@@ -38,6 +38,7 @@ class Solver(ABC):
         return self.problem.penalty.prox(point, self.settings["smoothing"])
 
     def _fill_gradient(self, estimator: Estimator) -> Tensor:
+        self.w.grad = None
         estimator.backward(partial(self.problem.smooth, self.w))
         assert self.w.grad is not None
         return self.w.grad

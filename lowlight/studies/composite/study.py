@@ -13,10 +13,11 @@ from lowlight.data.pairs import fingerprint
 from lowlight.errors import LowlightError
 from lowlight.evaluation.figures import as_png
 from lowlight.files import write_atomically, write_json
+from lowlight.settings.building import blame, build
 from lowlight.settings.checks import require
+from lowlight.settings.composing import compose, plain
+from lowlight.settings.keys import Values, describe_changes, flatten
 from lowlight.studies.composite.problems import Problem
-from lowlight.training.compose import compose, plain_errors
-from lowlight.training.settings import Settings, blame, build, describe_changes, flatten, plain
 
 FORMAT_VERSION = 1
 
@@ -27,13 +28,13 @@ class Outcome(NamedTuple):
     summary: str
 
 
-def build_problem(settings: Settings) -> Problem:
+def build_problem(settings: Values) -> Problem:
     return build("problem", {key: value for key, value in settings["problem"].items() if key != "name"})
 
 
 def compare(overrides: Sequence[str]) -> None:
-    with plain_errors():
-        settings = plain(compose(*overrides, name="compare"), "run_dir", "problem.file")
+    settings = plain(compose(*overrides, name="compare"), "run_dir", "problem.file")
+    del settings["given"]
     with blame():
         seed = settings["seed"]
         require(isinstance(seed, int) and seed >= 0, "seed", seed, "a whole number, 0 or more")
@@ -49,12 +50,15 @@ def compare(overrides: Sequence[str]) -> None:
     print(f"{outcome.summary}\nmetrics.json and curves.png are in {folder}")
 
 
-def _check_owner(folder: Path, identity: Settings) -> None:
+def _check_owner(folder: Path, identity: Values) -> None:
     """A study replaces only its own results."""
     if not any((folder / name).exists() for name in ("metrics.json", "curves.png", "config.yaml")):
         return
     try:
-        changes = describe_changes(json.loads((folder / "metrics.json").read_bytes())["config"], identity)
+        text = (
+            (folder / "metrics.json").read_text("utf-8").replace("lowlight.composite.", "lowlight.studies.composite.")
+        )
+        changes = describe_changes(json.loads(text)["config"], identity)  # which lay elsewhere before 0.4.0
     except (OSError, ValueError, KeyError, TypeError):
         changes = "`lowlight compare` did not write them"
     if changes:

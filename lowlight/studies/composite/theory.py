@@ -18,17 +18,18 @@ from tqdm import tqdm
 
 from lowlight.optim import SARAH, Estimator, FullGradient, PaperIntervals, STNAdam
 from lowlight.optim.prox import L1
+from lowlight.settings.building import blame
 from lowlight.settings.checks import require, require_at_least, require_count
+from lowlight.settings.keys import Values
 from lowlight.studies.composite.problems import Problem, half_square
 from lowlight.studies.composite.study import Outcome, build_problem
-from lowlight.training.settings import Settings, blame
 
 _MU, _NU, _EPS = 0.7, 0.99, 1e-8  # with this nu the scale settles within the run
 _BATCH, _PRACTICAL_LR = 32, 0.02
 _ROUNDING = 1e-11  # errors below this part of the first are left out of the fit
 
 
-def try_intervals(settings: Settings) -> Outcome:
+def try_intervals(settings: Values) -> Outcome:
     lasso, name = build_problem(settings), settings["problem"]["name"]
     with blame():
         require_count(steps=settings["steps"])

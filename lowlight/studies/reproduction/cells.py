@@ -1,23 +1,25 @@
 """A cell is one row of the tables on one seed: what it takes to make it, and making it."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from lowlight.configs import METHODS
 from lowlight.data.pairs import fingerprint
 from lowlight.errors import Diverged, LowlightError
+from lowlight.settings.command import Command
+from lowlight.settings.folder import read_result
+from lowlight.settings.identity import identity
+from lowlight.settings.keys import Values
 from lowlight.studies.reproduction import records
 from lowlight.studies.reproduction.dataset import Dataset
 from lowlight.studies.reproduction.measure import measure
-from lowlight.studies.reproduction.settings import rate, recipe, training_config
+from lowlight.studies.reproduction.settings import rate, training_command
 from lowlight.training.checkpoint import load_checkpoint
-from lowlight.training.folder import read_result
 from lowlight.training.run import train
-from lowlight.training.settings import Settings
 
 START, ABLATED = "retinex_net", "stnadam_sarah"
 
@@ -27,7 +29,7 @@ class Cell:
     row: str
     seed: int | None  # None for a method that is not trained
     recipe: dict[str, Any]
-    training: DictConfig | None = None
+    training: Command | None = None
 
     @property
     def name(self) -> str:
@@ -39,12 +41,12 @@ class Cell:
         return None if self.seed is None or self.row == START else f"seed{self.seed}/{START}"
 
 
-def plan(settings: Settings, data: Dataset) -> list[Cell]:
+def plan(settings: Values, data: Dataset) -> list[Cell]:
     def trained(row: str, seed: int, optimizer: str, *overrides: str) -> Cell:
-        rule = (f"optimizer={optimizer}", f"optimizer.lr={rate(settings, optimizer)}", "first_stage=finetune")
+        rule = (f"optimizer={optimizer}", *rate(settings, optimizer), "first_stage=finetune")
         curve = f"stages.finetune.validations={settings['budget']['validations']}"
-        config = training_config(settings, data.root, f"seed={seed}", *rule, curve, *overrides)
-        return Cell(row, seed, recipe(config), config)
+        config = training_command(settings, data.root, f"seed={seed}", *rule, curve, *overrides)
+        return Cell(row, seed, identity(config), config)
 
     cells = [Cell(name, None, _method_recipe(name)) for name in settings["methods"]]
     for seed in dict.fromkeys(settings["seeds"]):
@@ -55,11 +57,11 @@ def plan(settings: Settings, data: Dataset) -> list[Cell]:
     return list({cell.name: cell for cell in cells}.values())
 
 
-def start_cell(settings: Settings, data: Dataset, seed: int) -> Cell:
+def start_cell(settings: Values, data: Dataset, seed: int) -> Cell:
     """The first two stages. Its own scoring is on the validation split, since tuning starts from it too."""
     first_two = ("stages.finetune.gradients=0", "stages.enhance.validations=0", "score_on=validation")
-    config = training_config(settings, data.root, f"seed={seed}", *first_two)
-    return Cell(START, seed, records.without_optimizer(recipe(config)), config)
+    config = training_command(settings, data.root, f"seed={seed}", *first_two)
+    return Cell(START, seed, records.without_optimizer(identity(config)), config)
 
 
 def _method_recipe(name: str) -> Any:
@@ -69,14 +71,13 @@ def _method_recipe(name: str) -> Any:
 def train_cell(cell: Cell, folder: Path) -> Path:
     """Trains or resumes, and returns the run's folder."""
     assert cell.training is not None
-    config = cell.training.copy()
-    config.run_dir = str(folder / "runs" / cell.name)
-    if cell.start is not None and config.weights is None:
-        config.weights = str(folder / "runs" / cell.start / "model.safetensors")
-    return train(config, quiet=True)
+    settings = cell.training.settings.model_copy(update={"run_dir": str(folder / "runs" / cell.name)})
+    if cell.start is not None and settings.weights is None:
+        settings.weights = str(folder / "runs" / cell.start / "model.safetensors")
+    return train(replace(cell.training, settings=settings), quiet=True, may_extend=False)
 
 
-def run_cell(cell: Cell, settings: Settings, data: Dataset, protocol: dict[str, Any]) -> None:
+def run_cell(cell: Cell, settings: Values, data: Dataset, protocol: dict[str, Any]) -> None:
     """Leaves the cell's pictures, and then its record. A run that diverges is a result too."""
     folder = Path(settings["run_dir"])
     record = {"row": cell.row, "seed": cell.seed, "protocol": protocol, "config": cell.recipe}
@@ -112,7 +113,7 @@ def _check_start(weights: Path, path: Path) -> None:
 
 def _training_record(run: Path) -> dict[str, Any]:
     result, checkpoint = read_result(run), load_checkpoint(run / "last.ckpt")
-    rows = [row for row in (checkpoint["history"] if checkpoint else []) if "validation/psnr" in row]
+    rows = [row for row in (checkpoint["history"] if checkpoint else []) if "validation/psnr" in row and row["step"]]
     curve = [
         {"gradients": row["gradients"], "steps": row["step"]}
         | {key: row[f"validation/{key}"] for key in ("psnr", "ssim")}

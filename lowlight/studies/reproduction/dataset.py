@@ -12,8 +12,9 @@ from lowlight.data.pairs import Pair, fingerprint
 from lowlight.errors import LowlightError
 from lowlight.photos.photo import Photo
 from lowlight.photos.writing import write_photo
-from lowlight.studies.reproduction.settings import training_config
-from lowlight.training.settings import Settings, build, resolve
+from lowlight.settings.building import build
+from lowlight.settings.keys import Values
+from lowlight.studies.reproduction.settings import training_command
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ class Dataset:
     hash: str  # of the files as they were given
 
 
-def prepare(settings: Settings) -> Dataset:
+def prepare(settings: Values) -> Dataset:
     root = settings["data"]["root"] and Path(settings["data"]["root"]).absolute()
-    listing: Listing = build("data.source", resolve(training_config(settings, root))["data"]["source"])
+    listing: Listing = build("data.source", training_command(settings, root).settings.data.source)
     if not listing.test:
         raise LowlightError(f"data.root: {root} needs a test part, in eval15/ or test/, for the methods to share")
     digest = fingerprint(path for pair in itertools.chain(*listing.parts) for path in pair.files)

@@ -18,10 +18,10 @@ from lowlight.inference.tiles import enhance_layers
 from lowlight.models import Layers
 from lowlight.photos.photo import Photo
 from lowlight.photos.writing import write_photo
+from lowlight.settings.keys import Values
 from lowlight.studies.reproduction.dataset import Dataset
 from lowlight.studies.reproduction.figures import ADJUSTED_WHITE
 from lowlight.studies.reproduction.rows import DENOISERS
-from lowlight.training.settings import Settings
 
 _load_lpips = cache(load_lpips)
 
@@ -32,12 +32,16 @@ class _Shown:
 
     method: Method
 
+    @property
+    def grid(self) -> tuple[int, int] | None:
+        return self.method.grid
+
     def survey(self, overview: Tensor) -> Tensor | None:
         return self.method.survey(overview)
 
-    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Layers:
-        layers = self.method(image, survey)
-        return layers._replace(adjusted=layers.adjusted / ADJUSTED_WHITE)
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> dict[str, Tensor]:
+        layers = dict(self.method(image, survey))
+        return layers | {"adjusted": layers["adjusted"] / ADJUSTED_WHITE}
 
 
 def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
@@ -45,7 +49,7 @@ def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
     return noisy.round().clip(0, 255).astype(np.uint8)
 
 
-def measure(row: str, weights: Path | None, settings: Settings, data: Dataset, pictures: Path) -> dict[str, Any]:
+def measure(row: str, weights: Path | None, settings: Values, data: Dataset, pictures: Path) -> dict[str, Any]:
     """Without `weights`, the row is a classical method or "input". Networks run in float32 on all hardware."""
     keep_freed_memory()
     lpips = _load_lpips(settings["lpips"], "cuda" if torch.cuda.is_available() else "cpu")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,9 +13,9 @@ import torch
 
 from lowlight.errors import LowlightError, first_line
 from lowlight.files import check_format, write_json
+from lowlight.settings.keys import describe_changes, flatten
 from lowlight.training.ranks import Ranks
 from lowlight.training.record import environment
-from lowlight.training.settings import describe_changes, flatten
 
 FORMAT_VERSION = 1
 
@@ -87,7 +88,7 @@ def provenance(jobs: int) -> dict[str, Any]:
 def _commit() -> str | None:
     """Of the checkout that is running, or the one that a Docker image was built from."""
     checkout = Path(__file__).parents[3]
-    if not (checkout / ".git").exists():
+    if not (checkout / ".git").exists() or shutil.which("git") is None:
         return os.environ.get("LOWLIGHT_COMMIT") or None
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     return subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=False).stdout.strip() or None

@@ -7,19 +7,20 @@ from typing import Any
 
 from lowlight.errors import LowlightError
 from lowlight.messages import log
+from lowlight.settings.identity import identity
+from lowlight.settings.keys import Values, describe_changes, flatten
 from lowlight.studies.reproduction import records
 from lowlight.studies.reproduction.cells import Cell, plan, run_cell
 from lowlight.studies.reproduction.dataset import Dataset, prepare
-from lowlight.studies.reproduction.report import write_report
-from lowlight.studies.reproduction.settings import recipe, training_config
+from lowlight.studies.reproduction.report import check_report, write_report
+from lowlight.studies.reproduction.settings import training_command, under_each_release
 from lowlight.studies.reproduction.workers import run_tasks
-from lowlight.training.settings import Settings, describe_changes, flatten
 
 
-def reproduce(settings: Settings) -> None:
+def reproduce(settings: Values) -> None:
     folder, data = Path(settings["run_dir"]), prepare(settings)
-    cells, protocol = plan(settings, data), _protocol(settings, data)
-    _check_records(folder, cells, protocol)
+    check_report(folder)
+    cells, protocol = _plan_to_match(folder, settings, data)
 
     def recorded(name: str) -> bool:
         return records.path(folder, name).exists()
@@ -42,9 +43,9 @@ def reproduce(settings: Settings) -> None:
         raise LowlightError(f"{', '.join(failed)} failed; the same command tries again")
 
 
-def _protocol(settings: Settings, data: Dataset) -> dict[str, Any]:
+def _protocol(settings: Values, data: Dataset) -> dict[str, Any]:
     """What all the records of a table must have in common."""
-    shared = records.without_optimizer(recipe(training_config(settings, data.root)))
+    shared = records.without_optimizer(identity(training_command(settings, data.root)))
     return {
         "budget": {key: settings["budget"][key] for key in ("name", "gradients", "crop_to", "max_pairs")},
         "data": data.hash,
@@ -56,15 +57,22 @@ def _protocol(settings: Settings, data: Dataset) -> dict[str, Any]:
     }
 
 
-def _check_records(folder: Path, cells: list[Cell], protocol: dict[str, Any]) -> None:
-    """Before any work: what is there already must be what this command would make."""
-    recipes = {records.path(folder, cell.name): cell.recipe for cell in cells}
-    for file in records.files(folder):
-        record = records.read(file)
+def _plan_to_match(folder: Path, settings: Values, data: Dataset) -> tuple[list[Cell], dict[str, Any]]:
+    """Before any work: the records that are there must be what this command makes, or made under earlier defaults."""
+    found, refusals = {file: records.read(file) for file in records.files(folder)}, []
+    for version in under_each_release(settings):
+        cells, protocol = plan(version, data), _protocol(version, data)
+        if not (refusal := _first_mismatch(found, {records.path(folder, c.name): c.recipe for c in cells}, protocol)):
+            return cells, protocol
+        refusals.append(refusal)
+    raise LowlightError(f"{refusals[0]}. Repeat its command, or choose another run_dir")
+
+
+def _first_mismatch(found: dict[Path, records.Record], recipes: dict[Path, Any], protocol: dict[str, Any]) -> str:
+    for file, record in found.items():
         changes = describe_changes(flatten(record["protocol"]), flatten(protocol))
         if not changes and file in recipes:
             changes = describe_changes(record["config"], recipes[file])
         if changes:
-            raise LowlightError(
-                f"{file} was made another way: {changes}. Repeat its command, or choose another run_dir"
-            )
+            return f"{file} was made another way: {changes}"
+    return ""

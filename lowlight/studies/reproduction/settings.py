@@ -1,20 +1,22 @@
 """The settings of `lowlight reproduce` and `lowlight tune`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from lowlight.configs import METHODS
+from lowlight.settings.building import blame
 from lowlight.settings.checks import require, require_at_least, require_count
-from lowlight.training.compose import compose, plain_errors
-from lowlight.training.settings import Settings, blame, identity, plain, resolve
+from lowlight.settings.command import Command, resolve
+from lowlight.settings.composing import compose, plain
+from lowlight.settings.identity import in_former_releases
+from lowlight.settings.keys import Values
+from lowlight.settings.migrations import with_former_defaults
 
 
-def read_settings(overrides: Sequence[str]) -> Settings:
-    with plain_errors():
-        settings = plain(compose(*overrides, name="reproduce"), "run_dir", "data.root", "tuning.weights")
+def read_settings(overrides: Sequence[str]) -> Values:
+    settings = plain(compose(*overrides, name="reproduce"), "run_dir", "data.root", "tuning.weights")
     budget = settings["budget"]
     with blame():
         require_count(jobs=settings["jobs"], **{f"budget.{key}": budget[key] for key in ("gradients", "trial_steps")})
@@ -27,26 +29,27 @@ def read_settings(overrides: Sequence[str]) -> Settings:
             require(isinstance(settings[key], list), key, settings[key], "a list in square brackets")
         for name in settings["methods"]:
             require(name in ("input", *METHODS), "methods", name, f"among input, {', '.join(METHODS)}")
-        for name in settings["optimizers"]:
-            require(rate(settings, name) is not None, f"budget.rates.{name}", None, "given")
     return settings
 
 
-def rate(settings: Settings, optimizer: str) -> float | None:
-    return settings["budget"]["rates"].get(settings["same_rate"].get(optimizer, optimizer))
+def rate(settings: Values, optimizer: str) -> list[str]:
+    """The override for a row's learning rate. There is none where the budget keeps the optimizer's own."""
+    lr = settings["budget"]["rates"].get(settings["same_rate"].get(optimizer, optimizer))
+    return [] if lr is None else [f"optimizer.lr={lr}"]
 
 
-def training_config(settings: Settings, root: Path | None, *overrides: str) -> DictConfig:
+def training_command(settings: Values, root: Path | None, *overrides: str) -> Command:
     """The budget's training run on the data under `root`, but for its folder and its starting weights."""
     budget = settings["budget"]
     shared = (f"experiment={budget['experiment']}", f"stages.finetune.gradients={budget['gradients']}", "data=lol")
-    with plain_errors():
-        config = compose(*shared, "lpips=none", *settings["overrides"], *overrides)
+    config = compose(*shared, "lpips=none", *settings["overrides"], *overrides)
     OmegaConf.update(config, "data.root", root and str(root))
-    return config
+    command = resolve(config)
+    return in_former_releases(command)[settings["release"]] if "release" in settings else command
 
 
-def recipe(config: DictConfig) -> dict[str, Any]:
-    """What decides a run's result, with no path in it. Making it checks the config."""
-    with plain_errors():
-        return identity(resolve(config))
+def under_each_release(settings: Values) -> Iterator[Values]:
+    """With today's defaults, and then with those of the releases that may have begun a folder."""
+    yield settings
+    for release, former in with_former_defaults(settings, settings["given"]).items():
+        yield former | {"release": release}

@@ -9,20 +9,27 @@ from PIL import Image
 from tabulate import tabulate
 
 from lowlight.errors import Diverged, LowlightError
-from lowlight.files import write_atomically, write_csv
+from lowlight.files import as_csv, write_atomically
+from lowlight.settings.folder import read_result
+from lowlight.settings.identity import identity
+from lowlight.settings.keys import Values
+from lowlight.settings.outputs import check_ours, write_ours
 from lowlight.studies.reproduction.cells import Cell, start_cell, train_cell
 from lowlight.studies.reproduction.dataset import prepare
-from lowlight.studies.reproduction.settings import recipe, training_config
+from lowlight.studies.reproduction.settings import training_command
 from lowlight.studies.reproduction.workers import run_tasks
-from lowlight.training.folder import read_result
-from lowlight.training.settings import Settings
+
+_HEADER = b"optimizer,lr,gradients,steps,psnr,ssim,colour,chosen"
 
 
-def tune(settings: Settings) -> None:
+def tune(settings: Values) -> None:
     """Writes trials.csv, and prints the overrides that use its best rates. It changes no config."""
     folder, data, tuning = Path(settings["run_dir"]), prepare(settings), settings["tuning"]
+    table = folder / "trials.csv"
+    from_before = table.is_file() and table.read_bytes().startswith(_HEADER)
+    check_ours(folder, [table.name], from_before)
     # In steps: for the gradients of a short trial SARAH hardly leaves its warm-up, and a ruinous rate would win.
-    length = (f"stages.finetune.gradients={settings['budget']['trial_steps']}", "++stages.finetune.counts=steps")
+    length = (f"stages.finetune.gradients={settings['budget']['trial_steps']}", "stages.finetune.counts=steps")
     short = (*length, "stages.finetune.validations=0")
     trials = []
     for optimizer in dict.fromkeys(settings["same_rate"].get(name, name) for name in settings["optimizers"]):
@@ -30,9 +37,9 @@ def tune(settings: Settings) -> None:
             raise LowlightError(f"tuning.rates.{optimizer} must be a list of learning rates")
         for lr in rates:
             rule = (f"optimizer={optimizer}", f"optimizer.lr={lr}", "first_stage=finetune", "score_on=validation")
-            config = training_config(settings, data.root, *short, *rule)
-            config.weights = tuning["weights"]
-            trials.append(Cell(f"trials/{optimizer}-{lr}", 0, recipe(config), config))
+            config = training_command(settings, data.root, *short, *rule)
+            config.settings.weights = tuning["weights"]
+            trials.append(Cell(f"trials/{optimizer}-{lr}", 0, identity(config), config))
 
     start = start_cell(settings, data, 0)
     failed = [] if tuning["weights"] else run_tasks({start.name: partial(train_cell, start, folder)}, settings)
@@ -42,9 +49,9 @@ def tune(settings: Settings) -> None:
     rows = [_outcome(trial, folder / "runs" / trial.name) for trial in trials]
     best = choose(rows, tuning["min_colour"])
     rows = [row | {"chosen": best.get(row["optimizer"]) == row["lr"]} for row in rows]
-    write_csv(folder / "trials.csv", rows)
+    write_ours(folder, {table.name: as_csv(rows)}, from_before)
     print(tabulate(rows, "keys"))
-    print("To use them:", *(f"++budget.rates.{optimizer}={lr}" for optimizer, lr in best.items()))
+    print("To use them:", *(f"budget.rates.{optimizer}={lr}" for optimizer, lr in best.items()))
 
 
 def choose(rows: list[dict[str, Any]], min_colour: float) -> dict[str, float]:

@@ -13,13 +13,14 @@ import torch
 
 from lowlight.errors import LowlightError, Stopped, first_line
 from lowlight.messages import log, show_messages
-from lowlight.training.settings import Settings, blame
+from lowlight.settings.building import blame
+from lowlight.settings.keys import Values
 from lowlight.training.signals import forward_stop_signals
 
 Task = Callable[[], object]
 
 
-def run_tasks(tasks: Mapping[str, Task], settings: Settings) -> list[str]:
+def run_tasks(tasks: Mapping[str, Task], settings: Values) -> list[str]:
     """Returns the names of those that failed. One failure does not hold up the rest."""
     attempts = [partial(_attempt, f"[{i + 1}/{len(tasks)}] {name}", tasks[name]) for i, name in enumerate(tasks)]
     if settings["slurm"] and tasks:
@@ -75,7 +76,7 @@ def _settle(gpu: str, threads: int) -> None:
     torch.set_num_threads(threads)
 
 
-def _on_slurm(attempts: list[partial[bool]], parameters: Settings, logs: Path) -> list[bool]:
+def _on_slurm(attempts: list[partial[bool]], parameters: Values, logs: Path) -> list[bool]:
     try:
         import submitit
     except ImportError:

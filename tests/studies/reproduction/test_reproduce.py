@@ -1,18 +1,22 @@
 import csv
+import dataclasses
 import json
 import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
-from helpers import write_pairs
+from helpers import LOL, REPOSITORY, write_pairs
 
 from lowlight.cli import main
 from lowlight.errors import Diverged, LowlightError
 from lowlight.evaluation.metrics import score_folders
 from lowlight.photos.reading import read_rgb
-from lowlight.studies.reproduction import cells, tuning
+from lowlight.studies.reproduction import cells, records, run, tuning
+from lowlight.studies.reproduction.dataset import prepare
 from lowlight.studies.reproduction.measure import add_noise
+from lowlight.studies.reproduction.settings import read_settings
 from lowlight.studies.reproduction.workers import run_tasks
 
 
@@ -92,10 +96,10 @@ def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root
 def test_the_ablations_change_what_they_say_and_divergence_is_a_result(command, monkeypatch):
     train = cells.train
 
-    def fail_one(config, quiet):
-        if config.loss.weights.nuclear == 0:
+    def fail_one(command, **options):
+        if command.settings.loss["weights"]["nuclear"] == 0:
             raise Diverged("training diverged")
-        return train(config, quiet)
+        return train(command, **options)
 
     monkeypatch.setattr(cells, "train", fail_one)
     out = command("reproduce", "methods=[]", "optimizers=[stnadam_sarah]")
@@ -134,7 +138,13 @@ def test_the_best_rate_must_keep_the_colour():
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
-    [("jobs=0", "jobs"), ("methods=[clahe]", "clahe"), ("only=[nope]", "only"), ("showcase.Doll=100", "Wardrobe")],
+    [
+        ("jobs=0", "jobs"),
+        ("+jobz=2", "no setting jobz; did you mean jobs"),
+        ("methods=[clahe]", "clahe"),
+        ("only=[nope]", "only"),
+        ("showcase.Doll=100", "Wardrobe"),
+    ],
 )
 def test_a_bad_setting_is_named_before_any_work(command, tmp_path, setting, cause):
     with pytest.raises(SystemExit, match=cause):
@@ -165,3 +175,48 @@ def test_spreading_the_cells_changes_no_score(command, tmp_path, spread):
     command("reproduce", "methods=[dehz]", f"run_dir={tmp_path / 'spread'}", *spread)
     spread = table(tmp_path / "spread/table2.csv")
     assert {row: line["psnr"] for row, line in spread.items()} == {row: line["psnr"] for row, line in alone.items()}
+
+
+@pytest.mark.parametrize("name", ["table2.tex", "report.html", "figures/figure2.png", "trials.csv"])
+def test_a_strangers_file_is_kept_and_named_before_any_work(command, tmp_path, name):
+    path = tmp_path / "out" / name
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    with pytest.raises(SystemExit, match=f"{name} is not as lowlight wrote it"):
+        command("tune" if name == "trials.csv" else "reproduce")
+    assert path.read_text() == "mine"
+    assert not {"records", "runs"} & {child.name for child in (tmp_path / "out").iterdir()}
+
+
+def test_an_edited_table_is_kept_and_an_older_releases_is_renewed(command):
+    out = command("reproduce", "only=[methods/input]")
+    written = (out / "table2.tex").read_text()
+    (out / "table2.tex").write_text(written + "% mine")
+    with pytest.raises(SystemExit, match=r"table2\.tex is not as"):
+        main(["report", str(out)])
+    (out / ".written.json").unlink()
+    main(["report", str(out)])
+    assert (out / "table2.tex").read_text() == written
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf_8_and_a_machine_without_git(command, pairs_root, tmp_path, monkeypatch):
+    root = shutil.copytree(pairs_root, tmp_path / os.fsdecode(b"donn\xe9es"))
+    write_pairs(root / "eval15", [7], *(os.fsdecode(side + b"/caf\xe9{}.png") for side in (b"low", b"high")))
+    monkeypatch.setenv("PATH", "")
+    out = tmp_path / os.fsdecode(b"r\xe9sultats")
+    command("reproduce", f"data.root={root}", f"run_dir={out}", "only=[methods/dehz,seed0/retinex_net]")
+    assert "caf%e97" in (out / "table3.md").read_text("utf-8")
+    assert json.loads((out / "records/seed0/retinex_net.json").read_text())["provenance"]["commit"] is None
+
+
+@pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
+def test_the_released_records_are_what_their_command_plans():
+    settings = read_settings(["budget=cpu", f"data.root={LOL}"])
+    data = dataclasses.replace(
+        prepare(settings), hash=records.read_all(REPOSITORY / "results/cpu")["input"][0]["protocol"]["data"]
+    )
+    planned, _ = run._plan_to_match(REPOSITORY / "results/cpu", settings, data)
+    assert {records.path(REPOSITORY / "results/cpu", cell.name) for cell in planned} == set(
+        records.files(REPOSITORY / "results/cpu")
+    )

@@ -1,4 +1,4 @@
-"""What every Retinex network offers."""
+"""What our own networks share: they take a picture apart, and relight it."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -19,7 +19,6 @@ class Layers(NamedTuple):
 class RetinexModel(nn.Module, ABC):
     """Takes (n, 3, h, w) images in [0, 1]. With `mixed_precision` it convolves in bfloat16, and returns float32."""
 
-    SURVEYS = False  # whether it needs to know the whole picture that a crop or a tile is from
     mixed_precision = False
     arguments: dict[str, Any]  # the constructor's, as plain data: they are stored with the weights
 
@@ -28,12 +27,11 @@ class RetinexModel(nn.Module, ABC):
         """Reflectance and illumination."""
 
     @abstractmethod
-    def forward(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+    def retinex_layers(self, image: Tensor, survey: Tensor | None = None) -> Layers:
         """Without a `survey`, the image is taken to be the whole picture."""
 
-    def survey(self, overview: Tensor) -> Tensor | None:
-        """What it must know of the whole pictures, as (n, k, 1, 1), from copies that may be reduced."""
-        return None
+    def forward(self, image: Tensor, survey: Tensor | None = None) -> Tensor:
+        return self.retinex_layers(image, survey).enhanced
 
     def autocast(self, image: Tensor) -> torch.autocast:
         return torch.autocast(image.device.type, torch.bfloat16, enabled=self.mixed_precision)

@@ -1,0 +1,3 @@
+_target_: lightning.pytorch.loggers.CSVLogger
+save_dir: RUN_DIR
+name: csv

@@ -1,0 +1,1 @@
+_target_: lowlight.training.schedules.Constant

@@ -1,0 +1,2 @@
+_target_: lowlight.training.schedules.WarmupStableDecay
+decay: 0.2  # the last part of the budget, over which the rate falls to 0

@@ -1,0 +1,20 @@
+"""What a loss is given."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Pictures are (n, 3, h, w), in [0, 1]."""
+
+    low: Tensor
+    reference: Tensor | None = None  # None for unpaired photos
+    overview: Tensor | None = None  # a thumbnail of each crop's whole picture, for a model that surveys
+
+    @property
+    def high(self) -> Tensor:
+        if self.reference is None:
+            raise ValueError("it needs references, and the photos are unpaired. Try loss=zero_reference")
+        return self.reference

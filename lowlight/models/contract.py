@@ -1,0 +1,139 @@
+"""What lowlight asks of a model: any `nn.Module` from (n, 3, h, w) pictures in [0, 1] to the same.
+
+It may offer more:
+
+    reach = 40                     how many pixels it sees to each side. Only then is it tiled.
+    size_multiple = 8              what its sides must be multiples of. Otherwise that is found by trying.
+    survey(overview)               an (n, k, 1, 1) reading of whole pictures, from reduced copies. Its crops and tiles
+                                   then get that reading: forward(image, survey).
+    retinex_layers(image)          its `Layers`, for the losses that need them and for `enhance --layers`.
+    mixed_precision = False        if it has this switch, it runs in bfloat16 by itself when that is set.
+
+A subclass may see further than its parent, so the first two are not inherited.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import chain
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lowlight.errors import LowlightError, first_line
+from lowlight.hardware import uses_bfloat16
+from lowlight.models.retinex import Layers, RetinexModel
+
+_TRIAL_SIDE = 64
+
+
+class Network:
+    """Calls any model in one way, at any size. It is not a Module, so the model's own names stay as they are."""
+
+    def __init__(self, model: Any, precision: str = "float32") -> None:
+        if not isinstance(model, nn.Module):
+            raise LowlightError(f"model: {type(model).__name__} is not a torch.nn.Module")
+        self.model: Any = model
+        self.name = type(model).__name__
+        self.surveys, self.has_layers = self._offers("survey"), self._offers("retinex_layers")
+        # An unknown model may hold an operation that bfloat16 ruins, so `auto` leaves it in float32.
+        switches = hasattr(model, "mixed_precision")
+        self.bfloat16 = uses_bfloat16(precision, self.device) and (switches or precision != "auto")
+        self._autocasts = self.bfloat16 and not switches
+        if switches:
+            self.model.mixed_precision = self.bfloat16  # type: ignore[assignment]
+        self.reach, multiple = self._declared("reach", 0), self._declared("size_multiple", 1)
+        self.multiple, self._least_side = multiple or 1, 1
+        if multiple is None:
+            self._find_multiple()
+            self._find_least_side()
+
+    @property
+    def device(self) -> torch.device:
+        return next(chain(self.model.parameters(), self.model.buffers()), torch.empty(0)).device
+
+    def survey(self, overview: Tensor | None) -> Tensor | None:
+        return self.model.survey(overview.to(self.device)) if self.surveys and overview is not None else None
+
+    def __call__(self, image: Tensor, survey: Tensor | None = None) -> Tensor:
+        """The enhanced pictures, not clipped. Without a `survey`, the image is taken to be the whole picture."""
+        return self._run(self.model, image, survey)
+
+    def layers(self, image: Tensor, survey: Tensor | None = None) -> Layers:
+        if not self.has_layers:
+            raise LowlightError(f"{self.name} has no reflectance and illumination layers")
+        layers: Layers = self._run(self.model.retinex_layers, image, survey)
+        if type(self.model).forward is not RetinexModel.forward:  # the picture is always what `forward` gives
+            layers = layers._replace(enhanced=self(image, survey))
+        return layers
+
+    @contextmanager
+    def in_mode(self, training: bool) -> Iterator[None]:
+        modes = {module: module.training for module in self.model.modules()}
+        self.model.train(training)
+        try:
+            yield
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
+    def _run(self, function: Any, image: Tensor, survey: Tensor | None) -> Any:
+        height, width = image.shape[2:]
+        pads = self.multiple > 1 or self._least_side > 1
+        if pads:
+            below, right = (self._padding(side) for side in (height, width))
+            image = F.pad(image, (0, right, 0, below), mode="replicate")
+        if not isinstance(self.model, RetinexModel):  # it may `view` its input, or write into it
+            image = image.clone(memory_format=torch.contiguous_format)
+        with torch.autocast(image.device.type, torch.bfloat16) if self._autocasts else nullcontext():
+            output = function(image) if survey is None else function(image, survey)
+        picture = output.enhanced if isinstance(output, Layers) else output
+        if not isinstance(picture, Tensor) or picture.shape != image.shape:
+            found = tuple(picture.shape) if isinstance(picture, Tensor) else f"a {type(picture).__name__}"
+            raise LowlightError(
+                f"{self.name} must return one tensor of its input's shape, {tuple(image.shape)}, not {found}"
+            )
+
+        def trim(layer: Tensor) -> Tensor:
+            return (layer[..., :height, :width] if pads else layer).to(image.dtype)
+
+        return trim(picture) if function is self.model else Layers(*map(trim, output))
+
+    def _padding(self, side: int) -> Any:
+        enough = torch.sym_max(side, self._least_side)
+        return enough + -enough % self.multiple - side
+
+    def _find_multiple(self) -> None:
+        """The least power of 2 whose odd multiples it takes."""
+        for self.multiple in (2**power for power in range(8)):
+            odd = _TRIAL_SIDE // self.multiple | 1
+            if (error := self._failure(odd * self.multiple, (odd + 2) * self.multiple)) is None:
+                return
+        assert error is not None
+        if isinstance(error, LowlightError):
+            raise error
+        raise LowlightError(f"{self.name} fails on (n, 3, h, w) pictures: {first_line(error)}") from error
+
+    def _find_least_side(self) -> None:
+        """A small picture may vanish in the model's halvings, or be too small to reflect."""
+        sides = (2**power for power in range(7))
+        self._least_side = next((side for side in sides if not self._failure(side, side)), _TRIAL_SIDE + self.multiple)
+
+    def _failure(self, height: int, width: int) -> Exception | None:
+        try:
+            with self.in_mode(training=False), torch.no_grad():
+                self(torch.linspace(0, 0.5, 3 * height * width, device=self.device).view(1, 3, height, width))
+        except Exception as error:  # a model can raise anything
+            return error
+        return None
+
+    def _offers(self, method: str) -> bool:
+        return callable(getattr(type(self.model), method, None))
+
+    def _declared(self, name: str, least: int) -> int | None:
+        value = vars(self.model).get(name, vars(type(self.model)).get(name))
+        value = getattr(self.model, name) if isinstance(value, property) else value
+        if value is not None and not (isinstance(value, int) and value >= least):
+            raise LowlightError(f"{self.name}.{name} must be a whole number, {least} or more, not {value!r}")
+        return value

@@ -1,0 +1,107 @@
+"""Parameters as one flat vector, and their `.grad`."""
+
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.optimizer import ParamsT
+from torch.utils.hooks import unserializable_hook
+
+from ..checks import require
+from ..rule import real, widen
+
+
+def flatten(tensors: Iterable[Tensor]) -> Tensor:
+    return widen(torch.cat([real(tensor.detach()).reshape(-1) for tensor in tensors]))
+
+
+class Point:
+    """Takes what torch's optimizers take: tensors, named tensors, or groups of either."""
+
+    def __init__(self, params: ParamsT) -> None:
+        require(not isinstance(params, Tensor), "params", type(params), "an iterable of tensors")
+        groups: list[Any] = [item["params"] if isinstance(item, dict) else [item] for item in params]
+        items = [item for group in groups for item in ([group] if isinstance(group, Tensor) else group)]
+        tensors = list(dict.fromkeys(item[1] if isinstance(item, tuple) else item for item in items))
+        self.params: list[Tensor] = [param for param in tensors if param.requires_grad]
+        self._frozen = [param for param in tensors if not param.requires_grad]
+        require(bool(self.params), "params", self.params, "tensors that require a gradient")
+        devices = sorted({str(param.device) for param in self.params})
+        require(len(devices) == 1, "params", devices, "on one device")
+        self._sizes = [real(param).numel() for param in self.params]
+        self._written: dict[int, Tensor] = {}  # the estimates in `.grad`, by the parameter's position
+        self._written_at = -1  # the sum of the parameters' version counters
+        self._checksum = self._finite = torch.zeros(())  # of the weights at that time, and whether the estimate was
+        self._watch()
+
+    def value(self) -> Tensor:
+        return flatten(self.params)
+
+    def gradient(self, loss: Tensor) -> Tensor:
+        """Of `loss`, leaving `.grad` alone. It is 0 for a parameter that is unused, or has been frozen."""
+        if any(param.requires_grad for param in self._frozen):
+            raise RuntimeError("a parameter was unfrozen after the estimator was made: make a new estimator")
+        live = [param for param in self.params if param.requires_grad]
+        with torch.autocast(loss.device.type, enabled=False):
+            grads = iter(torch.autograd.grad(loss, live, materialize_grads=True))
+        return flatten(next(grads).to_dense() if p.requires_grad else torch.zeros_like(p) for p in self.params)
+
+    @contextmanager
+    def moved_to(self, point: Tensor) -> Iterator[None]:
+        here = self.value()
+        self._assign(point)
+        try:
+            yield
+        finally:
+            self._assign(here)
+            torch.clear_autocast_cache()
+
+    def add_to_grad(self, estimate: Tensor, moved: bool) -> None:
+        """Adds to `.grad`, as `loss.backward()` does, but replaces an estimate that was made at other weights."""
+        checksum = self.value().view(torch.int32).sum()
+        for index, (param, part) in enumerate(zip(self.params, self._split(estimate), strict=True)):
+            if not param.requires_grad:
+                continue
+            grad = torch.empty_like(param)
+            real(grad).copy_(part)  # a copy: callers may clip it
+            if param.grad is not None and param.grad is not self._written.get(index):
+                grad += param.grad
+            elif param.grad is not None and not moved:
+                # A step through `.data` shows only in the checksum, and one that a GradScaler skipped not even there.
+                grad += param.grad.where((self._checksum == checksum) & self._finite, 0)
+            param.grad = self._written[index] = grad
+        self._written_at, self._checksum, self._finite = self._versions(), checksum, estimate.isfinite().all()
+
+    def has_moved(self) -> bool:
+        """Since the latest estimate."""
+        return self._versions() != self._written_at
+
+    def expire(self) -> None:
+        """The next estimate replaces the latest, as it would after a step."""
+        self._written_at = -1
+
+    def _watch(self) -> None:
+        """After `zero_grad(set_to_none=False)`, the caller's own gradients land in the tensors that we wrote."""
+        point = weakref.ref(self)
+
+        def disown(index: int, _: Tensor) -> None:
+            if (alive := point()) is not None and alive.has_moved():
+                alive._written.pop(index, None)
+
+        for index, param in enumerate(self.params):
+            hook = param.register_post_accumulate_grad_hook(unserializable_hook(partial(disown, index)))
+            weakref.finalize(self, hook.remove)
+
+    def _versions(self) -> int:
+        return sum(param._version for param in self.params)
+
+    def _split(self, vector: Tensor) -> Sequence[Tensor]:
+        return [part.view(real(p).shape) for p, part in zip(self.params, vector.split(self._sizes), strict=True)]
+
+    def _assign(self, point: Tensor) -> None:
+        for param, part in zip(self.params, self._split(point), strict=True):
+            real(param.detach()).copy_(part)

@@ -1,0 +1,38 @@
+# Runs from before 0.4.0 do not say which of their settings the user gave. This table tells our changes from the user's.
+# Under each release stands what a default was there, if the next one changed it. A change applies `if` each key has one
+# of the listed values, `unless` the user chose from that group. Whoever changes a default adds to the first release.
+0.3.0:
+  - if: {name: [smoke]}
+    was: {stages.finetune.warmup: 4}
+  - if: {name: [demo]}
+    was: {model.channels: 24}
+  - if: {stages.decompose.trains: [decom_net]}
+    was: {stages.decompose.optimizer.lr: 5.0e-4, stages.enhance.optimizer.lr: 5.0e-4}
+  - if: {model._target_: [lowlight.models.RetinexNet]}
+    was: {model.denoise_radius: 3, model.denoise_eps: 1.0e-4}
+  - if: {optimizer.estimator.max_pass: [512]}
+    was: {optimizer.estimator.max_pass: null}
+0.2.0:
+  - if: {model._target_: [lowlight.models.RetinexPlus]}
+    was: {model.channels: 24, model.revision: 1}
+  - if: {loss._target_: [lowlight.losses.MatchedLoss]}
+    was: {loss.weights.ssim: 3, loss.weights.detail: 4}
+  - if: {name: [plus]}
+    was: {optimizer.lr: 2.0e-3, data.crop: 40, stages.finetune.gradients: 16000, stages.finetune.clip: null}
+  - if: {name: [plus]}
+    unless: optimizer
+    was:
+      optimizer._target_: torch.optim.Adam
+      optimizer.name: adam
+      optimizer.betas: [0.9, 0.999]
+      optimizer.gamma: null
+      optimizer.mix: null
+      optimizer.lr_ratio: null
+      optimizer.seed: null
+  - if: {budget.name: [smoke, cpu, paper]}
+    was: {budget.rates.sadam: 0.03, budget.rates.snadam: 0.03, budget.rates.stnadam_saga: 0.03, budget.rates.stnadam_sarah: 0.01}
+0.1.0:
+  - if: {name: [cpu]}
+    was: {stages.finetune.gradients: 1300}
+  - if: {optimizer.estimator.max_ratio: [3]}
+    was: {optimizer.estimator.max_ratio: null}

@@ -1,0 +1,95 @@
+"""Which settings decide a run's result, and whether a command means a stored run."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from lowlight.errors import LowlightError
+from lowlight.settings.command import Command, validate
+from lowlight.settings.importing import locate
+from lowlight.settings.keys import Flat, assign, describe_changes, flatten, matches
+from lowlight.settings.migrations import with_former_defaults
+
+# These may change when a run resumes. Data and starting weights count by their contents, as fingerprints.
+_INCIDENTAL = (
+    *("run_dir", "weights", "lpips", "logger", "logging", "stages.*.validations"),
+    *("data.root", "data.memory_gb", "data.workers"),
+    *(f"data.source.{key}" for key in ("root", "download_dir", "url", "sha256")),
+)
+_LIMITS = ("trainer.max_steps", "trainer.max_time")  # all the rest of `trainer` is incidental
+# An identity leaves these out, so that it equals that of a run or a record from before they were settings.
+_IMPLIED = {"*.counts": "gradients", "*schedule._target_": "lowlight.training.schedules.Cosine"}
+# A stored file may bring back classes from here that were once our defaults. It can choose no other code.
+_TRUSTED = ("lowlight.optim.", "lowlight.models.", "lowlight.losses.", "lowlight.data.", "lowlight.training.schedules.")
+_TRUSTED_IN_TORCH = ("torch.optim.", "torch.nn.")
+
+
+def is_incidental(key: str) -> bool:
+    return matches(key, _INCIDENTAL) or (matches(key, ["trainer"]) and not matches(key, _LIMITS))
+
+
+def decisive(flat: Flat) -> Flat:
+    def implied(key: str, value: Any) -> bool:
+        return value is None or any(matches(key, [pattern]) and value == same for pattern, same in _IMPLIED.items())
+
+    return {key: value for key, value in flat.items() if not is_incidental(key) and not implied(key, value)}
+
+
+def identity(command: Command) -> Flat:
+    """Two commands with equal identities are the same run."""
+    return decisive(flatten(command.settings.model_dump() | {"fingerprints": command.fingerprints}))
+
+
+def changes(stored: Command, asked: Command, release: str | None = None, but: Sequence[str] = ()) -> str:
+    """What the user has changed since `stored` was started, but for some keys. Our own changes of defaults don't count.
+
+    `release` is the one that made the stored run, if that is known.
+    """
+    old, new = (_without(identity(command), but) for command in (stored, asked))
+    if old == new or stored.fingerprints != asked.fingerprints:
+        return describe_changes(old, new)
+    if stored.given is None:
+        former = [command for version, command in in_former_releases(asked).items() if release in (None, version)]
+        return "" if any(old == _without(identity(command), but) for command in former) else describe_changes(old, new)
+    before, now = (
+        {word for word in command.given or () if not is_incidental(word.partition("=")[0]) and word not in but}
+        for command in (stored, asked)
+    )
+    if {word for word in before if "=" in word} != {word for word in now if "=" in word}:
+        return describe_changes(old, new)
+    own = [word for word in before | now if "=" not in word]
+    return describe_changes(*({key: flat[key] for key in flat if matches(key, own)} for flat in (old, new)))
+
+
+def continuation(stored: Command, asked: Command, but: Sequence[str] = ()) -> Command:
+    """The stored run's settings, with the asked ones for all that is incidental, and for some keys."""
+    old, new = (flatten(command.settings.model_dump()) for command in (stored, asked))
+    values = asked.settings.model_dump()
+    if differing := [key for key in old | new if old.get(key) != new.get(key) and not is_incidental(key)]:
+        values = stored.settings.model_dump() | {"logger": values["logger"]}
+        for key in (key for key in new if key in but or (is_incidental(key) and not matches(key, ["logger"]))):
+            if key in old or not key.startswith(("stages.", "data.source.")):
+                assign(values, key, new[key])
+    for key in differing:
+        if not _is_safe(key, old.get(key)):
+            raise LowlightError(f"the run's config.yaml sets {key} to {old[key]}. Give that yourself, if you trust it")
+    return replace(asked, settings=validate(values), given=asked.given if but else stored.given or asked.given)
+
+
+def _is_safe(key: str, value: Any) -> bool:
+    if not key.endswith("._target_") or value is None:
+        return "${" not in str(value) and "_target_" not in str(value)
+    roots = (*_TRUSTED, *_TRUSTED_IN_TORCH)
+    found = locate(value, key) if str(value).startswith(roots) else None
+    return inspect.isclass(found) and f"{found.__module__}.".startswith(roots)
+
+
+def in_former_releases(asked: Command) -> dict[str, Command]:
+    """What the same command meant in each release up to 0.3.0."""
+    former = with_former_defaults(asked.settings.model_dump(), asked.given or [])
+    return {release: replace(asked, settings=validate(values)) for release, values in former.items()}
+
+
+def _without(flat: Flat, keys: Sequence[str]) -> Flat:
+    return {key: value for key, value in flat.items() if key not in keys}

@@ -1,0 +1,164 @@
+"""Every setting of a training run, with its type, its default and its meaning.
+
+A `Recipe` names a class by `_target_` and gives its arguments. Those live in `configs/`, one YAML file for each choice.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+MIN_SIDE = 32  # of a crop, or a picture to score: LPIPS's trunks need about this many pixels
+
+
+def _has_target(recipe: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(recipe.get("_target_"), str):
+        raise ValueError("needs a _target_, the class to build")
+    return recipe
+
+
+def _complete(optimizer: dict[str, Any]) -> dict[str, Any]:
+    name = optimizer["_target_"].rpartition(".")[2].lower()
+    return {"name": name, "estimator": {"_target_": "lowlight.optim.MiniBatch"}} | optimizer
+
+
+def _count_or_auto(devices: Any) -> Any:
+    if devices not in ("auto", -1) and not (isinstance(devices, int) and devices > 0):
+        raise ValueError(f"must be auto or a count, not {devices!r}")
+    return devices
+
+
+def _follows(key: str) -> Any:
+    return f"${{{key}}}"
+
+
+Recipe = Annotated[dict[str, Any], AfterValidator(_has_target)]
+OptimizerRecipe = Annotated[Recipe, AfterValidator(_complete)]
+PathText = Annotated[str, AfterValidator(lambda text: str(Path(text).expanduser()))]
+Count = Annotated[int, Field(gt=0)]
+Whole = Annotated[int, Field(ge=0)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Side = Annotated[int, Field(ge=MIN_SIDE)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", protected_namespaces=())
+
+
+class Data(Section):
+    root: PathText | None = None
+    batch_size: Count = 16  # over all ranks
+    crop: Side = 96
+    hold_crops: Count = 1  # steps for which each pair keeps its crop
+    held_out: Annotated[float, Field(gt=0, lt=0.5)] = 0.06  # the share that a missing validation or test folder gets
+    memory_gb: Amount = 1.0  # decoded images beyond this move to a temporary file
+    workers: Count = 4  # threads that decode
+    variations: dict[str, float] = {}  # the arguments of lowlight.data.variations.Variations
+    source: Recipe
+
+
+class Stage(Section):
+    trains: str | None = None  # the part of the model to train; by default all of it
+    gradients: Whole  # the budget; 0 skips the stage
+    counts: Literal["gradients", "steps"] = "gradients"  # the budget's unit: mini-batch gradients, or steps
+    # These five follow the run's own, unless the stage has others.
+    batch_size: Count = _follows("data.batch_size")
+    crop: Side = _follows("data.crop")
+    optimizer: OptimizerRecipe = _follows("optimizer")
+    loss: Recipe = _follows("loss")
+    schedule: Recipe = _follows("schedule")
+    warmup: Whole = 20  # steps over which the learning rate rises from 0
+    clip: Annotated[float, Field(gt=0)] | None = None  # a longer gradient estimate is shortened to this norm
+    tolerance: Amount = 1e-6  # of STNAdam's stop rule
+    validations: Whole = 1  # evenly spaced over the budget, the last at its end
+    makes_pictures: bool = True  # if not, a blank output is no sign of collapse
+
+
+class Trainer(Section):
+    accelerator: Literal["auto", "cpu", "cuda", "gpu"] = "auto"
+    devices: Annotated[Any, AfterValidator(_count_or_auto)] = 1  # under torchrun or srun, their processes count instead
+    num_nodes: Count = 1  # above 1 needs torchrun or srun
+    timeout: Count = 600  # seconds to wait for a silent rank
+    # The rest go to Lightning's Trainer as they are.
+    max_steps: Annotated[int, Field(ge=-1)] | None = None  # ends the run there, whatever is left of its budget
+    max_time: str | dict[str, int] | None = None
+    deterministic: bool | Literal["warn"] | None = None
+    benchmark: bool | None = None
+    detect_anomaly: bool = False
+    profiler: Literal["simple", "advanced", "pytorch"] | None = None
+    enable_progress_bar: bool = True
+    enable_model_summary: bool = False
+
+    def passed_on(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"accelerator", "devices", "num_nodes", "timeout"}, exclude_none=True)
+
+
+class Logging(Section):
+    every_steps: Count = 10
+    checkpoint_seconds: Amount = 60  # 0 saves after every step
+
+
+class Settings(Section):
+    name: str  # the experiment's
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    run_dir: PathText | None = None  # by default runs/<name>-<optimizer>-seed<seed>-<hash of the settings and the data>
+    weights: PathText | None = None  # a file to start from, or the name of shipped weights
+    steps: Count | None = None  # if given, the last stage's budget, in steps
+    first_stage: str | None = "finetune"  # null means the very first, or with `weights` the last
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    lpips: Literal["vgg", "alex", "none"] = "vgg"
+    score_on: Literal["test", "validation"] = "test"  # validation while tuning, so that the test set chooses nothing
+    model: Recipe
+    loss: Recipe
+    optimizer: OptimizerRecipe
+    schedule: Recipe
+    data: Data
+    stages: dict[str, Stage]
+    trainer: Trainer = Trainer()
+    logging: Logging = Logging()
+    logger: Recipe | None = None
+    callbacks: dict[str, Recipe | None] = {}
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> "Settings":
+        if self.first_stage not in (None, *self.stages):
+            raise ValueError(f"first_stage must be {' or '.join(self.stages)}, not {self.first_stage!r}")
+        if self.steps is not None:
+            last = self.stages[list(self.stages)[-1]]
+            last.gradients, last.counts, self.steps = self.steps, "steps", None
+        if not self.stage_names():
+            raise ValueError("stages.*.gradients must be above 0 for some stage")
+        return self
+
+    def stage_names(self) -> list[str]:
+        """The stages to run."""
+        names = list(self.stages)
+        first = self.first_stage or (names[0] if self.weights is None else names[-1])
+        return [name for name in names[names.index(first) :] if self.stages[name].gradients > 0]
+
+
+# What people know from other trainers, and what does that job here.
+INSTEAD = {
+    "lr": "optimizer.lr",
+    "learning_rate": "optimizer.lr",
+    "batch_size": "data.batch_size",
+    "scheduler": "schedule",
+    "epochs": "steps",
+    "max_epochs": "steps",
+    "min_epochs": "steps",
+    "min_steps": "steps",
+    "limit_train_batches": "steps",
+    "precision": "precision",
+    "gradient_clip_val": "stages.finetune.clip",
+    "gradient_clip_algorithm": "stages.finetune.clip",
+    "accumulate_grad_batches": "data.batch_size",
+    "val_check_interval": "stages.finetune.validations",
+    "check_val_every_n_epoch": "stages.finetune.validations",
+    "limit_val_batches": "stages.finetune.validations",
+    "log_every_n_steps": "logging.every_steps",
+    "default_root_dir": "run_dir",
+    "strategy": "trainer=ddp",
+    "fast_dev_run": "experiment=smoke",
+    "logger": "logger",
+    "callbacks": "callbacks",
+}

@@ -1,0 +1,91 @@
+"""Learning rates over a stage. A schedule of ours maps the share of the budget that is spent to a share of the rate."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
+
+from lowlight.settings.building import build
+from lowlight.settings.checks import require
+from lowlight.settings.importing import locate
+
+
+class Constant:
+    def __call__(self, progress: float) -> float:
+        return 1.0
+
+
+class Cosine:
+    def __call__(self, progress: float) -> float:
+        return (1 + math.cos(math.pi * progress)) / 2
+
+
+@dataclass(frozen=True)
+class WarmupStableDecay:
+    """Constant, and then linear to 0 over the last `decay` of the budget."""
+
+    decay: float = 0.2
+
+    def __post_init__(self) -> None:
+        require(0 < self.decay <= 1, "decay", self.decay, "in (0, 1]")
+
+    def __call__(self, progress: float) -> float:
+        return min(1.0, (1 - progress) / self.decay)
+
+
+class Rate:
+    """Sets an optimizer's rate: a linear warm-up, times a schedule of ours or one of torch's schedulers.
+
+    Those of torch advance with each step, but for ReduceLROnPlateau, which sees each validation's PSNR or loss.
+    """
+
+    def __init__(self, setting: str, recipe: Mapping[str, Any], optimizer: Optimizer, warmup: int) -> None:
+        self._optimizer, self._warmup, self._peak = optimizer, warmup, optimizer.param_groups[0]["lr"]
+        target = locate(recipe["_target_"], setting)
+        is_torchs = isinstance(target, type) and issubclass(target, LRScheduler)
+        self._scheduler: Any = build(setting, recipe, optimizer) if is_torchs else None
+        self._shape = Constant() if is_torchs else build(setting, recipe)
+        self._scheduled = optimizer.param_groups[0]["lr"]
+        self.lr = self._scheduled
+
+    @property
+    def share(self) -> float:
+        """Of the optimizer's own rate, in the latest step."""
+        return min(1.0, self.lr / self._peak) if self._peak else 0.0
+
+    def before_step(self, step: int, progress: float) -> None:
+        if step > 0 and self._scheduler is not None and not isinstance(self._scheduler, ReduceLROnPlateau):
+            self._advance()
+        warm = min(1.0, (step + 1) / max(1, self._warmup))
+        self.lr = self._scheduled * warm * self._shape(progress)
+        self._set(self.lr)
+
+    def after_validation(self, scores: Mapping[str, float]) -> None:
+        if isinstance(self._scheduler, ReduceLROnPlateau):
+            value, lower_is_better = scores.get("psnr", scores.get("loss")), "psnr" not in scores
+            self._scheduler.mode = "min" if lower_is_better else "max"
+            if math.isinf(self._scheduler.best):
+                self._scheduler.best = math.inf if lower_is_better else -math.inf
+            self._advance(value)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {} if self._scheduler is None else {"lr": self._scheduled, "scheduler": self._scheduler.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if self._scheduler is not None:
+            self._scheduled = state["lr"]
+            self._scheduler.load_state_dict(state["scheduler"])
+
+    def _advance(self, *arguments: Any) -> None:
+        self._set(self._scheduled)  # they work from the optimizer's rate, and must not see the warm-up
+        with warnings.catch_warnings(action="ignore"):  # after a resume, they think that no step came first
+            self._scheduler.step(*arguments)
+        self._scheduled = float(self._optimizer.param_groups[0]["lr"])
+
+    def _set(self, lr: float) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = lr

@@ -1,0 +1,73 @@
+"""Lightning's Trainer, with its logger and callbacks, from the settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import lightning
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch.loggers import Logger
+
+from lowlight.errors import LowlightError
+from lowlight.settings.building import blame, build
+from lowlight.settings.schema import Settings
+from lowlight.training.progress import StageBar
+from lowlight.training.ranks import Ranks
+
+
+def make_trainer(
+    settings: Settings, ranks: Ranks, folder: Path, ours: list[lightning.Callback], versions: Mapping[str, Any]
+) -> lightning.Trainer:
+    """`versions` has each earlier logger's version by its class's name, for a run that resumes."""
+    callbacks = [*ours]
+    for name, recipe in settings.callbacks.items():
+        if recipe is not None:
+            callbacks.append(_build(f"callbacks.{name}", recipe, folder, lightning.Callback))
+    if settings.trainer.enable_progress_bar and not any(isinstance(item, ProgressBar) for item in callbacks):
+        callbacks.append(StageBar())
+    logger: Any = False
+    if settings.logger is not None:
+        recipe = {key: value for key, value in settings.logger.items() if key != "resume_with"}
+        version = versions.get(recipe["_target_"].rpartition(".")[2])
+        if version is not None and "resume_with" in settings.logger:
+            recipe = {settings.logger["resume_with"]: version} | recipe
+        logger = _build("logger", recipe, folder, Logger)
+    with blame("trainer", (MisconfigurationException, TypeError, ValueError)):
+        return lightning.Trainer(
+            **ranks.lightning_arguments(),
+            **settings.trainer.passed_on(),
+            logger=logger,
+            callbacks=callbacks,
+            default_root_dir=folder,
+            enable_checkpointing=any(isinstance(item, Checkpoint) for item in callbacks),
+            # The module says when to validate, to log and to stop.
+            max_epochs=-1,
+            check_val_every_n_epoch=None,
+            val_check_interval=1,
+            log_every_n_steps=1,
+            num_sanity_val_steps=0,
+            reload_dataloaders_every_n_epochs=1,
+            use_distributed_sampler=False,
+            inference_mode=False,  # validation also measures gradients
+        )
+
+
+def move_to(trainer: lightning.Trainer, steps: int, epochs: int) -> None:
+    """Sets the counters behind `global_step` and `current_epoch`, for a run that resumes."""
+    loop: Any = trainer.fit_loop
+    loop.epoch_loop.manual_optimization.optim_step_progress.total.completed = steps
+    loop.epoch_loop._batches_that_stepped = steps
+    loop.epoch_progress.current.processed = loop.epoch_progress.current.completed = epochs
+
+
+def _build(setting: str, recipe: Mapping[str, Any], folder: Path, kind: type) -> Any:
+    """In its text arguments, RUN_DIR stands for the run folder."""
+    placed = {
+        key: value.replace("RUN_DIR", str(folder), 1) if str(value).startswith("RUN_DIR") else value
+        for key, value in recipe.items()
+    }
+    made = build(setting, placed)
+    if not isinstance(made, kind):
+        raise LowlightError(f"{setting}._target_: {recipe['_target_']} is not a Lightning {kind.__name__}")
+    return made
