@@ -10,7 +10,7 @@ seeds: ${budget.seeds}
 only: []       # patterns of the cells to run, as in 'only=[methods/*,seed0/*]'; by default all
 overrides: []  # for every training run, as in 'overrides=["precision=float32"]'
 jobs: 1        # cells at once on this machine, dealt out over its GPUs
-slurm: {}      # submitit's settings, as in +slurm.timeout_min=240; with any, each cell is a SLURM job
+slurm: {}      # submitit's settings, as in slurm.timeout_min=240; with any, each cell is a SLURM job
 
 showcase: {Wardrobe: "146", Doll: "493"}  # the test pictures of Table 3 and the figures
 noise: {sigma: 5.0, seed: 0}              # Gaussian, in gray levels, added to Table 3's inputs

@@ -4,13 +4,13 @@ defaults:
   - logger: tensorboard
   - optimizer: adamw
   - loss: supervised
-  - schedule: cosine
+  - schedule: auto
   - optimizer@stages.decompose.optimizer: adam_start
   - optimizer@stages.enhance.optimizer: adam_start
   - loss@stages.decompose.loss: decomposition
   - loss@stages.enhance.loss: enhancement
-  - schedule@stages.decompose.schedule: cosine
-  - schedule@stages.enhance.schedule: cosine
+  - schedule@stages.decompose.schedule: auto
+  - schedule@stages.enhance.schedule: auto
   - _self_
   - model: retinex_net  # which chooses its own optimizer and loss
   - data: lol

@@ -1,10 +1,11 @@
 """Update rules, gradient estimators and proximal maps for any PyTorch loop. Needs torch and nothing else."""
 
-from . import prox
+from . import metrics, prox
 from .adan import Adan
 from .envelope import EnvelopeSGD
 from .estimators import SAGA, SARAH, SPIDER, SVRG, Estimator, FullGradient, MiniBatch
 from .intervals import PaperIntervals
+from .matrix import MatrixSTNAdam
 from .sgd import ProxSGD
 from .single_track import SAdam, SNAdam
 from .stnadam import STNAdam
@@ -18,11 +19,13 @@ __all__ = [
     "EnvelopeSGD",
     "Estimator",
     "FullGradient",
+    "MatrixSTNAdam",
     "MiniBatch",
     "PaperIntervals",
     "ProxSGD",
     "SAdam",
     "SNAdam",
     "STNAdam",
+    "metrics",
     "prox",
 ]

@@ -94,14 +94,23 @@ class _Loader(ConfigLoaderImpl):
         chosen = any(word.startswith(f"{group}=") for word in given)
         if group and not chosen and uses_cuda(OmegaConf.select(config, "trainer.accelerator", default="auto")):
             config = super().load_configuration(config_name, [*overrides, f"{group}=paper"], run_mode, *args, **kwargs)
-        for key in (word for word in given if "=" not in word and self._name in _OPEN):
-            if not matches(key, _OPEN[self._name]) and not any(matches(known, [key]) for known in self._keys):
-                raise LowlightError(unknown(key, nearest(key, self._keys)))
+        for key in (word for word in given if "=" not in word):
+            if not self._may_set(key):
+                raise LowlightError(
+                    unknown(key, nearest(key.rpartition(".")[0] if key.startswith("stages.") else key, self._keys))
+                )
         with open_dict(config):
             if "given" in config:
                 raise LowlightError(unknown("given", None))
             config.given = given
         return config
+
+    def _may_set(self, key: str) -> bool:
+        """The schema judges the rest of a training's keys. It would take a misspelled stage for a new one."""
+        if self._name not in _OPEN:
+            key = ".".join(key.split(".")[:2])
+        is_open = matches(key, _OPEN[self._name]) if self._name in _OPEN else not key.startswith("stages.")
+        return is_open or any(matches(known, [key]) for known in self._keys)
 
     def _spell(self, line: str, run_mode: RunMode) -> str:
         """An override as Hydra must get it. A `+` makes no difference, and a path stays as it was typed."""
@@ -109,6 +118,7 @@ class _Loader(ConfigLoaderImpl):
         if not equals or key.startswith(("~", "hydra.", "hydra/")):
             return line
         if "@" in key or self.repository.group_exists(key):
+            value = f"'{value}'" if re.fullmatch(r"[\d.]+", value) else value  # a file may be called 2.yaml
             is_ours = self.repository.get_sources()[1].is_group(key) and "@" not in key and "/" not in key
             return f"{key}={value}" if is_ours else line
         if PATH_KEY.fullmatch(key) and not re.fullmatch(r"""null|'.*'|".*"|\{.*\}|choice\(.*\)""", value):
@@ -135,21 +145,22 @@ class _Loader(ConfigLoaderImpl):
                 self._from_files += [f"{default.config_path} takes={choice}" for choice in own.pop("defaults", [])]
                 self._from_files += flatten(own, f"{default.package}." if default.package else "")
         config = super()._compose_config_from_defaults_list(defaults, repo)
-        if self._name in _OPEN:
-            whole: Any = OmegaConf.to_container(config)
-            self._keys = [key for key in flatten(whole) if not key.startswith("hydra.")]
-        else:
+        whole: Any = OmegaConf.to_container(config)
+        self._keys = [key for key in flatten(whole) if not key.startswith("hydra.")]
+        if self._name not in _OPEN:
             _fill(config, schema.Settings)
         return config
 
 
-def _fill(config: DictConfig, section: type[schema.Section]) -> None:
+def _fill(config: Any, section: type[schema.Section], key: str = "") -> None:
     """Adds the schema's defaults, so that interpolations and `--cfg job` see them."""
+    if not isinstance(config, DictConfig):
+        raise LowlightError(f"{key} must hold settings, indented below it, and not {config!r}")
     for name, field in section.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, schema.Section):
-            _fill(config.setdefault(name, {}), field.annotation)
+            config.setdefault(name, {})
+            _fill(config[name], field.annotation, name)
         elif name not in config.keys() and not field.is_required():  # noqa: SIM118 (`in` would resolve it)
             config[name] = field.default
-    for stage in config.get("stages", {}).values() if section is schema.Settings else ():
-        if isinstance(stage, DictConfig):
-            _fill(stage, schema.Stage)
+    for name, stage in (config.get("stages") or {}).items() if section is schema.Settings else ():
+        _fill(stage, schema.Stage, f"stages.{name}")

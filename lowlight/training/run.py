@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import lightning
 from omegaconf import DictConfig
 
 from lowlight.data.layouts import Listing
@@ -24,7 +23,7 @@ from lowlight.files import write_atomically, write_json
 from lowlight.hardware import prepare
 from lowlight.messages import log, show_messages
 from lowlight.models.weights import find_weights
-from lowlight.settings.building import blame, build
+from lowlight.settings.building import build
 from lowlight.settings.command import Command, resolve
 from lowlight.settings.folder import Run, claim
 from lowlight.settings.identity import identity
@@ -33,11 +32,12 @@ from lowlight.training.checkpoint import load_checkpoint
 from lowlight.training.history import History
 from lowlight.training.keeper import Keeper
 from lowlight.training.launch import launch
+from lowlight.training.loggers import opened
 from lowlight.training.module import Enhancement
 from lowlight.training.ranks import Ranks, join
 from lowlight.training.record import best_record, environment, print_result, stage_records
 from lowlight.training.signals import on_stop_signal
-from lowlight.training.stage import Stage
+from lowlight.training.stage import Stage, check_stage
 from lowlight.training.start import initial_network, with_model_of_weights
 from lowlight.training.trainer import make_trainer
 
@@ -81,6 +81,8 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
     checkpoint = ranks.on_first(lambda: load_checkpoint(run.checkpoint))
     lpips = load_lpips(settings.lpips, ranks.device) if listing.paired else None
     splits = _read(run, listing, store, ranks)
+    for name in settings.stages.keys() - settings.stage_names():
+        check_stage(name, settings)
     stages = [Stage(name, settings, network, splits.train, ranks) for name in settings.stage_names()]
     history = History(checkpoint["history"] if checkpoint else [])
     watched = bool(settings.callbacks or settings.trainer.max_time)
@@ -90,11 +92,13 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
         Keeper(run, module, splits.validation),
         PairsModule(splits, settings.score_on, ranks.rank, ranks.size),
     )
-    with warnings.catch_warnings(), on_stop_signal(keeper.note_signal):
+    versions = checkpoint["loggers"] if checkpoint else {}
+    with warnings.catch_warnings(), on_stop_signal(keeper.note_signal), ExitStack() as logging_to:
         warnings.filterwarnings("ignore", module="lightning")  # advice on loaders and launchers that does not apply
-        trainer = make_trainer(settings, ranks, run.path, [keeper], checkpoint["loggers"] if checkpoint else {})
+        trainer = make_trainer(settings, ranks, run.path, [keeper], versions)
         ranks.on_first(run.begin)
-        ranks.on_first(lambda: _open_loggers(trainer, run.command, checkpoint["loggers"] if checkpoint else {}))
+        for logger in trainer.loggers:
+            ranks.on_first(partial(logging_to.enter_context, opened(logger, identity(run.command), versions)))
         if checkpoint:
             keeper.resume(trainer, checkpoint)
             log.info(f"resuming stage {module.stage.name} after step {module.stage.estimator.step}")
@@ -133,12 +137,3 @@ def _read(run: Run, listing: Listing, store: Store, ranks: Ranks) -> Splits:
     counts = ", ".join(f"{count} {part}" for part, count in splits.counts().items())
     log.info(f"{run.path}: {counts} {'pairs' if listing.paired else 'photos'}, on {ranks.device}")
     return splits
-
-
-def _open_loggers(trainer: lightning.Trainer, command: Command, earlier: dict[str, Any]) -> None:
-    """A missing login or server shows here, as a fault in `logger`."""
-    for logger in trainer.loggers:
-        with blame("logger", Exception):
-            getattr(logger, "experiment", None)
-            if earlier.get(type(logger).__name__) != logger.version:
-                logger.log_hyperparams(identity(command))

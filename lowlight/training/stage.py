@@ -20,7 +20,7 @@ from lowlight.models import Network
 from lowlight.optim import Estimator
 from lowlight.optim.batchnorm import restoring_buffers
 from lowlight.optim.output import SeparateOutput
-from lowlight.settings.building import blame, build, prepare
+from lowlight.settings.building import blame, build, check_arguments, prepare
 from lowlight.settings.importing import locate
 from lowlight.settings.schema import Settings
 from lowlight.training.ranks import Ranks
@@ -64,8 +64,7 @@ class Stage:
             raise LowlightError("data.variations are made from references, and the photos are unpaired")
         self.crops = Crops(pairs, own.crop, self.seed, settings.data.hold_crops, variations, network.surveys)
         self.loss = _build_loss(where["loss"], own.loss).to(ranks.device)
-        rule = {key: value for key, value in own.optimizer.items() if key not in ("name", "estimator")}
-        self.optimizer: torch.optim.Optimizer = build(where["optimizer"], rule, self.params)
+        self.optimizer: torch.optim.Optimizer = build(where["optimizer"], _rule(own.optimizer), self.params)
         self.rate = Rate(where["schedule"], own.schedule, self.optimizer, own.warmup)
         self.estimator: Estimator = build(
             f"{where['optimizer']}.estimator",
@@ -194,6 +193,16 @@ class Stage:
 
     def _seed_streams(self, purpose: str) -> None:
         seed_streams(zlib.crc32(f"{self.seed}/{purpose}".encode()), self.ranks.device)
+
+
+def check_stage(name: str, settings: Settings) -> None:
+    """Refuses unknown arguments in a stage that is not built."""
+    own = settings.stages[name]
+    check_arguments(f"stages.{name}", {"loss": own.loss, "optimizer": _rule(own.optimizer), "schedule": own.schedule})
+
+
+def _rule(optimizer: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in optimizer.items() if key not in ("name", "estimator", "schedule")}
 
 
 def _build_loss(setting: str, recipe: Mapping[str, Any]) -> Loss:

@@ -32,6 +32,8 @@ def make_trainer(
         version = versions.get(recipe["_target_"].rpartition(".")[2])
         if version is not None and "resume_with" in settings.logger:
             recipe = {settings.logger["resume_with"]: version} | recipe
+        if str(folder).encode(errors="ignore").decode() != str(folder):
+            raise LowlightError(f"run_dir {folder} is not UTF-8, which loggers need. Rename it, or add logger=none")
         logger = _build("logger", recipe, folder, Logger)
     with blame("trainer", (MisconfigurationException, TypeError, ValueError)):
         return lightning.Trainer(

@@ -90,7 +90,7 @@ def test_npes_two_steps_solve_their_problems(rng):
 def test_npes_layers_rebuild_the_input():
     image = torch.tensor(picture(0) // 5).permute(2, 0, 1)[None] / 255
     layers = NPE()(image)
-    assert (layers.reflectance * layers.illumination - image).abs().mean() < 1 / 255
+    assert (layers["reflectance"] * layers["illumination"] - image).abs().mean() < 1 / 255
 
 
 def test_dehz_under_white_airlight_divides_by_the_transmission():

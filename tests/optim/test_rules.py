@@ -4,6 +4,7 @@ import copy
 import io
 import subprocess
 import sys
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,18 @@ import pytest
 import torch
 from helpers import needs_cuda
 
-from lowlight.optim import Adan, EnvelopeSGD, PaperIntervals, ProxSGD, SAdam, SNAdam, STNAdam, prox
+from lowlight.optim import (
+    Adan,
+    EnvelopeSGD,
+    MatrixSTNAdam,
+    PaperIntervals,
+    ProxSGD,
+    SAdam,
+    SNAdam,
+    STNAdam,
+    metrics,
+    prox,
+)
 
 RULES = {
     "stnadam": STNAdam,
@@ -20,6 +32,9 @@ RULES = {
     "snadam": SNAdam,
     "sgd": ProxSGD,
     "adan": Adan,
+    "matrix": partial(MatrixSTNAdam, warmup=0),
+    "matrix_orthogonal": partial(MatrixSTNAdam, warmup=0, metric=metrics.Orthogonal()),
+    "matrix_l1": partial(MatrixSTNAdam, warmup=0, prox=prox.L1(1e-3)),
     "envelope": partial(EnvelopeSGD, prox=prox.LogSum(1e-3)),
 } | {
     f"stnadam_{type(penalty).__name__}": partial(STNAdam, prox=penalty)
@@ -100,12 +115,47 @@ def test_a_step_reads_no_value_back(rule):
 def test_a_step_does_not_wait_for_the_gpu(rule):
     params = zeros(device="cuda")
     optimizer = rule(params, lr=0.05)
+    descend(params, optimizer, 4)  # MatrixSTNAdam renews its eigenvectors at steps 1, 2, 4 and 8
     torch.cuda.set_sync_debug_mode("error")
     try:
         loss = descend(params, optimizer, 3)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss < 11
+
+
+@pytest.mark.parametrize("name", ["stnadam", "snadam", "sgd", "adan", "matrix"])
+@pytest.mark.parametrize("lr", [0.0625, np.float32(0.0625), torch.tensor(0.0625)])
+def test_a_complex_parameter_is_two_real_ones_at_any_kind_of_rate(name, lr):
+    pairs = torch.randn(3, 4, 2, requires_grad=True)
+    number = torch.view_as_complex(pairs.detach().clone()).requires_grad_()
+    results = []
+    for param, as_pairs, rate in ((pairs, lambda x: x, 0.0625), (number, torch.view_as_real, lr)):
+        optimizer = RULES[name]([param], lr=rate)
+        for _ in range(3):
+            optimizer.zero_grad()
+            (as_pairs(param) - 1).square().sum().backward()
+            optimizer.step()
+            optimizer.load_state_dict(optimizer.state_dict())
+        with getattr(optimizer, "output_weights", nullcontext)():
+            results.append(as_pairs(param).detach().clone())
+    torch.testing.assert_close(*results, rtol=0, atol=1e-6)
+
+
+@every_rule
+def test_sparse_gradients_and_autocast_change_nothing(rule):
+    tables = []
+    for special in (False, True):
+        torch.manual_seed(0)
+        table = torch.nn.Embedding(5, 3, sparse=special)
+        optimizer = rule(table.named_parameters(), lr=0.05)
+        for _ in range(3):
+            optimizer.zero_grad()
+            table(torch.tensor([1, 3])).square().sum().backward()
+            with torch.autocast("cpu", enabled=special):
+                optimizer.step()
+        tables.append(table.weight)
+    assert torch.equal(*tables)
 
 
 def test_proximal_sgd_solves_a_lasso_with_exact_zeros():

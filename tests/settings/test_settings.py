@@ -49,7 +49,7 @@ def with_file(tmp_path, monkeypatch):
         ("loss.groups.membres=1", "did you mean loss.groups.members"),
         ("data.source.exposure=1", "did you mean data.source.exposures"),
         ("data.variations.backlight=0.1", "did you mean data.variations.backlit"),
-        ("logger.nmae=x", "no setting logger.nmae"),
+        ("logger.nmae=x", "logger: .*'nmae'"),
         ("data=3", "data/3"),
         ("stages.finetune=3", "stages.finetune must be"),
     ],
@@ -59,7 +59,7 @@ def test_an_unknown_key_is_refused_with_the_nearest_right_one(run, override, adv
         run(override)
 
 
-def test_a_stage_that_does_not_run_takes_no_settings(run):
+def test_so_is_one_in_a_stage_that_does_not_run(run):
     with pytest.raises(LowlightError, match=r"stages\.enhance\.optimizer\.lrr"):
         run("first_stage=finetune", "stages.enhance.optimizer.lrr=1")
 
@@ -104,7 +104,7 @@ def test_an_experiment_is_applied_however_it_was_saved(with_file, content):
         ("mine.yaml", f"{TEXT}---\nseed: 4\n".encode(), r"mine\.yaml, line 5"),
         ("mine.yaml", f"{TEXT}# Größe".encode("cp1252"), r"mine\.yaml is not Unicode"),
         ("mine.yaml", b"seed=3", r"mine\.yaml must hold settings"),
-        ("mine.yaml", f"{TEXT}data:\ncrop: 32\n".encode(), "did you mean data.crop|data must be"),
+        ("mine.yaml", f"{TEXT}data:\ncrop: 32\n".encode(), "data must hold settings, indented"),
         ("mine.yaml", f"{TEXT}data.crop: 40\n".encode(), "no setting data.crop"),
         ("mine.yml", TEXT.encode(), r"must be called mine\.yaml"),
         ("cpu.yaml", TEXT.encode(), r"cpu\.yaml is hidden by"),

@@ -2,6 +2,8 @@
 
 import csv
 import math
+import sqlite3
+from contextlib import closing
 
 import pytest
 import torch
@@ -11,6 +13,7 @@ from own_models import Recorder
 from lowlight.errors import LowlightError
 from lowlight.models import load_model
 
+CALLBACKS = "lightning.pytorch.callbacks"
 RECORDER = "+callbacks.mine._target_=own_models.Recorder"
 
 
@@ -27,7 +30,7 @@ def test_callbacks_see_every_step_and_resume_with_their_state(run):
 
 
 def test_early_stopping_ends_the_run_for_good(run_own):
-    stop = "callbacks.stop={_target_:lightning.pytorch.callbacks.EarlyStopping,monitor:validation/psnr,mode:max,patience:2}"
+    stop = f"callbacks.stop={{_target_:{CALLBACKS}.EarlyStopping,monitor:validation/psnr,mode:max,patience:2}}"
     overrides = stop, "optimizer.lr=0", "stages.finetune.validations=6"
     folder = run_own("Gain", *overrides)
     assert result(folder)["stages"]["finetune"]["steps"] == 6
@@ -36,7 +39,7 @@ def test_early_stopping_ends_the_run_for_good(run_own):
 
 
 def test_a_model_checkpoint_holds_x_tilde(run_own):
-    saver = "callbacks.saver={_target_:lightning.pytorch.callbacks.ModelCheckpoint,dirpath:RUN_DIR/mine,every_n_train_steps:3}"
+    saver = f"callbacks.saver={{_target_:{CALLBACKS}.ModelCheckpoint,dirpath:RUN_DIR/mine,every_n_train_steps:3}}"
     folder = run_own("Local", saver, "optimizer=stnadam_sgd", "schedule=constant", "steps=3")
     [path] = (folder / "mine").iterdir()
     saved, final = (load_model(file, "own_models.Local") for file in (path, folder / "model.safetensors"))
@@ -66,11 +69,15 @@ def test_the_csv_logger_gets_the_historys_rows(run_own):
 
 def test_mlflow_offline_goes_on_in_one_run(run_own, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     with stopping(at=3):
-        run_own("Gain", "logger=mlflow", "logger.tracking_uri=null")
-    folder = run_own("Gain", "logger=mlflow", "logger.tracking_uri=null")
-    [losses] = folder.glob("mlruns/*/*/metrics/loss/total")
-    assert [int(line.split()[2]) for line in losses.read_text().splitlines()] == list(range(1, 13))
+        run_own("Gain", "logger=mlflow")
+    folder = run_own("Gain", "logger=mlflow")
+    with closing(sqlite3.connect(folder / "mlflow/mlflow.db")) as database:
+        logged = database.execute(
+            "select run_uuid, step from metrics where key = 'loss/total' order by step"
+        ).fetchall()
+    assert logged == [(logged[0][0], step) for step in range(1, 13)]
 
 
 def test_wandb_offline(run_own, monkeypatch, tmp_path):
@@ -91,6 +98,7 @@ def test_wandb_offline(run_own, monkeypatch, tmp_path):
     [
         (["schedule=cosine"], lambda k: (1 + math.cos(math.pi * k / 10)) / 2),
         (["schedule=constant"], lambda k: 1),
+        (["optimizer=stnadam_matrix"], lambda k: 1),
         (["schedule=wsd", "schedule.decay=0.5"], lambda k: min(1, (10 - k) / 5)),
         (
             ["schedule=torch", "schedule._target_=torch.optim.lr_scheduler.StepLR", "schedule.step_size=3"],

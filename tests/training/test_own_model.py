@@ -61,7 +61,9 @@ def test_a_term_joins_a_loss_from_the_command_line(run_own):
     assert set(result(folder)["stages"]["finetune"]["loss"]) == {"l1", "ssim", "mine", "total"}
 
 
-@pytest.mark.parametrize("optimizer", ["adamw", "stnadam_sarah", *["stnadam_saga", "stnadam_svrg"] * THOROUGH])
+@pytest.mark.parametrize(
+    "optimizer", ["adamw", "stnadam_sarah", "stnadam_matrix", *["stnadam_saga", "stnadam_svrg"] * THOROUGH]
+)
 def test_dropout_and_batchnorm_resume_to_the_same_bits(run_own, optimizer):
     overrides = f"optimizer={optimizer}", "steps=6"
     unbroken = run_own("Noisy", *overrides, name="unbroken")
@@ -79,7 +81,7 @@ def test_weights_load_by_the_runs_own_config_and_start_another_run(run_own, pair
     model = "model.width=6", "model.activation._target_=torch.nn.Tanh"
     folder = run_own("Local", *model, "steps=2")
     command = ["enhance", str(pairs_root / "eval15/low"), "--weights", str(folder), "-o", str(tmp_path / "out")]
-    with pytest.raises(SystemExit, match="own_models.Local.*Name the class"):
+    with pytest.raises(SystemExit, match=r"own_models\.Local.*Name the class"):
         main(command)
     with pytest.raises(SystemExit, match="name other classes"):
         main([*command, "--model", "own_models.Local"])

@@ -73,7 +73,13 @@ def test_srun_with_a_count_of_tasks_alone_trains_a_model_with_batchnorm(tiny, tm
     """`srun -n 2` sets no SLURM_NTASKS_PER_NODE. Ranks must agree on the statistics, which rank 0 alone saves."""
     shared = {"SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2", "SLURM_JOB_ID": "7", "SLURM_NODEID": "0"}
     shared |= {"SLURM_STEP_NODELIST": "127.0.0.1", "MASTER_PORT": str(free_port()), "GLOO_SOCKET_IFNAME": "lo"}
-    own = "model=custom", "model._target_=own_models.Noisy", "optimizer=stnadam_sarah", "score_on=validation"
+    own = (
+        "model=custom",
+        "model._target_=own_models.Noisy",
+        "optimizer=stnadam_matrix",
+        "optimizer/estimator=sarah",
+        "score_on=validation",
+    )
     arguments = *(word for word in tiny if not word.startswith("model.")), *own, f"run_dir={tmp_path}"
     places = [os.environ | shared | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank} for rank in "01"]
     for task in [start(*arguments, env=place, cwd=REPOSITORY / "tests") for place in places]:

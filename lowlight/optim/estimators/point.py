@@ -19,6 +19,10 @@ def flatten(tensors: Iterable[Tensor]) -> Tensor:
     return widen(torch.cat([real(tensor.detach()).reshape(-1) for tensor in tensors]))
 
 
+def _checksums(params: Sequence[Tensor]) -> Tensor:
+    return torch.stack([real(param.detach()).sum(dtype=torch.float64) for param in params])
+
+
 class Point:
     """Takes what torch's optimizers take: tensors, named tensors, or groups of either."""
 
@@ -35,7 +39,8 @@ class Point:
         self._sizes = [real(param).numel() for param in self.params]
         self._written: dict[int, Tensor] = {}  # the estimates in `.grad`, by the parameter's position
         self._written_at = -1  # the sum of the parameters' version counters
-        self._checksum = self._finite = torch.zeros(())  # of the weights at that time, and whether the estimate was
+        self._checksums = _checksums(self.params)  # at that time
+        self._finite: Tensor | bool = True  # whether that estimate was
         self._watch()
 
     def value(self) -> Tensor:
@@ -62,7 +67,8 @@ class Point:
 
     def add_to_grad(self, estimate: Tensor, moved: bool) -> None:
         """Adds to `.grad`, as `loss.backward()` does, but replaces an estimate that was made at other weights."""
-        checksum = self.value().view(torch.int32).sum()
+        checksums = _checksums(self.params)
+        stays = (self._checksums == checksums).all() & self._finite
         for index, (param, part) in enumerate(zip(self.params, self._split(estimate), strict=True)):
             if not param.requires_grad:
                 continue
@@ -71,10 +77,10 @@ class Point:
             if param.grad is not None and param.grad is not self._written.get(index):
                 grad += param.grad
             elif param.grad is not None and not moved:
-                # A step through `.data` shows only in the checksum, and one that a GradScaler skipped not even there.
-                grad += param.grad.where((self._checksum == checksum) & self._finite, 0)
+                # A step through `.data` shows only in the checksums, and one that a GradScaler skipped not even there.
+                grad += param.grad.where(stays, 0)
             param.grad = self._written[index] = grad
-        self._written_at, self._checksum, self._finite = self._versions(), checksum, estimate.isfinite().all()
+        self._written_at, self._checksums, self._finite = self._versions(), checksums, estimate.isfinite().all()
 
     def has_moved(self) -> bool:
         """Since the latest estimate."""
@@ -88,9 +94,12 @@ class Point:
         """After `zero_grad(set_to_none=False)`, the caller's own gradients land in the tensors that we wrote."""
         point = weakref.ref(self)
 
-        def disown(index: int, _: Tensor) -> None:
-            if (alive := point()) is not None and alive.has_moved():
-                alive._written.pop(index, None)
+        def disown(index: int, param: Tensor) -> None:
+            alive = point()
+            if alive is None or param.grad is not alive._written.get(index):
+                return
+            if alive.has_moved() or _checksums([param]) != alive._checksums[index]:
+                del alive._written[index]
 
         for index, param in enumerate(self.params):
             hook = param.register_post_accumulate_grad_hook(unserializable_hook(partial(disown, index)))

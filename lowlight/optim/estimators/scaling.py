@@ -3,6 +3,7 @@
 import gc
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.amp import GradScaler
 
@@ -12,7 +13,11 @@ def find_scaler(loss: Tensor) -> GradScaler | None:
     node: Any = loss.grad_fn
     for _ in range(3):
         factor = getattr(node, "_saved_other", None) if node is not None and node.name() == "MulBackward0" else None
-        if isinstance(factor, Tensor) and factor.ndim == 0 and not factor.requires_grad:
+        if isinstance(factor, Tensor) and (factor.ndim, factor.dtype, factor.requires_grad) == (
+            0,
+            torch.float32,
+            False,
+        ):
             for scaler in (item for item in gc.get_objects() if issubclass(type(item), GradScaler)):
                 if scaler.is_enabled() and scaler._scale is not None and scaler._scale.data_ptr() == factor.data_ptr():
                     return scaler

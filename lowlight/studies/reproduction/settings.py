@@ -42,7 +42,7 @@ def training_command(settings: Values, root: Path | None, *overrides: str) -> Co
     """The budget's training run on the data under `root`, but for its folder and its starting weights."""
     budget = settings["budget"]
     shared = (f"experiment={budget['experiment']}", f"stages.finetune.gradients={budget['gradients']}", "data=lol")
-    config = compose(*shared, "lpips=none", *settings["overrides"], *overrides)
+    config = compose(*shared, "lpips=none", "logger=none", *settings["overrides"], *overrides)
     OmegaConf.update(config, "data.root", root and str(root))
     command = resolve(config)
     return in_former_releases(command)[settings["release"]] if "release" in settings else command

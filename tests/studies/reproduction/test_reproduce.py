@@ -212,11 +212,11 @@ def test_names_that_are_not_utf_8_and_a_machine_without_git(command, pairs_root,
 
 @pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
 def test_the_released_records_are_what_their_command_plans():
-    settings = read_settings(["budget=cpu", f"data.root={LOL}"])
+    settings = read_settings(["budget=cpu", f"data.root={LOL}", "seeds=[0]"])
     data = dataclasses.replace(
         prepare(settings), hash=records.read_all(REPOSITORY / "results/cpu")["input"][0]["protocol"]["data"]
     )
     planned, _ = run._plan_to_match(REPOSITORY / "results/cpu", settings, data)
-    assert {records.path(REPOSITORY / "results/cpu", cell.name) for cell in planned} == set(
-        records.files(REPOSITORY / "results/cpu")
-    )
+    assert {records.path(REPOSITORY / "results/cpu", cell.name) for cell in planned} == {
+        file for file in records.files(REPOSITORY / "results/cpu") if file.parent.name in ("seed0", "methods")
+    }

@@ -1,0 +1,1 @@
+"""The parts of `python scripts/race_optimizers.py`."""
