@@ -6,10 +6,13 @@ import json
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 from lowlight.configs import METHODS, PROBLEMS
 from lowlight.errors import LowlightError, Stopped
 from lowlight.messages import log, show_messages
+
+_PRECISIONS = ("auto", "float32", "bfloat16")
 
 
 def _enhance(arguments: argparse.Namespace) -> None:
@@ -30,11 +33,58 @@ def _export(arguments: argparse.Namespace) -> None:
     log.info(f"wrote {arguments.output}")
 
 
-def _score(arguments: argparse.Namespace) -> None:
-    from lowlight.evaluation.metrics import describe, score_folders
+def _scorer(arguments: argparse.Namespace, paired: bool = True) -> Any:
+    from lowlight.evaluation.scoring import Scorer
+    from lowlight.hardware import default_device
 
-    result = score_folders(arguments.outputs, arguments.references, arguments.lpips)
+    return Scorer(
+        arguments.lpips if paired else "none", arguments.metrics, arguments.config_dir, device=default_device()
+    )
+
+
+def _score(arguments: argparse.Namespace) -> None:
+    from lowlight.evaluation.scoring import describe, score_folders
+
+    result = score_folders(arguments.outputs, arguments.references, _scorer(arguments))
     print(json.dumps(result, indent=2) if arguments.json else f"{len(result['per_image'])} images: {describe(result)}")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from lowlight.data.layouts import find_test_set
+    from lowlight.evaluation.evaluate import describe_result, evaluate, load_subject
+
+    listings = {root: find_test_set(root) for root in arguments.data}
+    subject = load_subject(arguments.weights, arguments.method, arguments.model, arguments.precision)
+    scorer = _scorer(arguments, any(listing.paired for listing in listings.values()))
+    results = evaluate(listings, subject, scorer, arguments.output)
+    if arguments.json:
+        print(json.dumps(results if len(results) > 1 else next(iter(results.values())), indent=2))
+    else:
+        print(*map(describe_result, results.values()), sep="\n")
+
+
+def _table(arguments: argparse.Namespace) -> None:
+    from lowlight.evaluation.comparison import compare_folders
+    from lowlight.evaluation.page import write_page
+    from lowlight.evaluation.tables import FORMATS
+
+    table, rows = compare_folders(arguments.folders, arguments.baseline, arguments.metrics)
+    if arguments.html:
+        write_page(arguments.html, table, rows)
+    if arguments.format == "csv":  # it has no place for them
+        log.info("\n".join(table.notes))
+    print(FORMATS[arguments.format](table), end="")
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    from lowlight.data.layouts import find_pairs
+    from lowlight.data.splits import check
+
+    listing = find_pairs(arguments.data)
+    problems = check(listing) | ({"in no pair": list(map(str, listing.unused))} if listing.unused else {})
+    print(f"{sum(map(len, listing.parts))} pairs" + ("" if problems else ", and nothing wrong with them"))
+    for heading, lines in problems.items():
+        print(f"{heading} ({len(lines)}):", *lines, sep="\n  ")
 
 
 def _reproduce(arguments: argparse.Namespace) -> None:
@@ -80,7 +130,7 @@ def _parser() -> argparse.ArgumentParser:
     enhance.add_argument("--brightness", metavar="FACTOR", type=float, default=1.0, help="scales the result")
     enhance.add_argument("--layers", action="store_true", help="also fill DIR/reflectance and DIR/illumination")
     enhance.add_argument("--compare", action="store_true", help="also save before/after pictures in DIR/compare")
-    enhance.add_argument("--precision", choices=("auto", "float32", "bfloat16"), default="auto")
+    enhance.add_argument("--precision", choices=_PRECISIONS, default="auto")
     enhance.add_argument("--overwrite", action="store_true", help="replace existing outputs (never an input)")
     enhance.set_defaults(run=_enhance)
 
@@ -94,9 +144,39 @@ def _parser() -> argparse.ArgumentParser:
     score = commands.add_parser("score", help="score a folder of images against their references")
     score.add_argument("outputs", metavar="OUTPUT_DIR", type=Path)
     score.add_argument("references", metavar="REFERENCE_DIR", type=Path)
-    score.add_argument("--json", action="store_true", help="print the means and each image's scores as JSON")
-    score.add_argument("--lpips", choices=("vgg", "alex", "none"), default="vgg", help="its backbone (default: vgg)")
     score.set_defaults(run=_score)
+
+    evaluate = commands.add_parser("evaluate", help="enhance test sets and score the results")
+    evaluate.add_argument(
+        "data", metavar="DATA", type=Path, nargs="+", help="a folder of pairs, of splits or of dark photos"
+    )
+    choice = evaluate.add_mutually_exclusive_group()
+    choice.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    choice.add_argument("--method", choices=("input", *METHODS), help="a classical method; input changes nothing")
+    evaluate.add_argument("--model", metavar="CLASS", help=model_help)
+    evaluate.add_argument("--precision", choices=_PRECISIONS, help="(default: a run's own, or else float32)")
+    evaluate.add_argument("-o", "--output", metavar="DIR", type=Path, help="keep the scores and pictures, for `table`")
+    evaluate.set_defaults(run=_evaluate)
+
+    table = commands.add_parser("table", help="compare runs, sweeps and evaluations")
+    table.add_argument("folders", metavar="RUN_DIR", type=Path, nargs="+")
+    table.add_argument("--format", choices=("markdown", "latex", "csv"), default="markdown")
+    table.add_argument("--baseline", metavar="ROW", help="a row's folder, name or a word of that (default: the first)")
+    table.add_argument("--html", metavar="FILE", type=Path, help="also write a page with curves and pictures")
+    table.set_defaults(run=_table)
+
+    for command in (score, evaluate, table):
+        command.add_argument("--metrics", metavar="A,B", type=lambda text: text.split(","), help="only these")
+    for command in (score, evaluate):
+        command.add_argument("--json", action="store_true", help="print the means and each image's scores as JSON")
+        command.add_argument(
+            "--lpips", choices=("vgg", "alex", "none"), default="vgg", help="its backbone (default: vgg)"
+        )
+        command.add_argument("--config-dir", metavar="DIR", action="append", default=[], help="add DIR/metric/*.yaml")
+
+    check = commands.add_parser("check", help="name wrong pairs, and test pictures that are in the training set")
+    check.add_argument("data", metavar="DATA", type=Path)
+    check.set_defaults(run=_check)
 
     racing = "budget=smoke|cpu|paper data.root=DIR run_dir=DIR lpips=vgg|alex|none seeds=[0,1] jobs=N"
     problems = "|".join(PROBLEMS)

@@ -4,7 +4,9 @@ import ctypes
 import os
 import platform
 import warnings
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -39,6 +41,22 @@ def _has_gpu() -> bool:
         counted = torch.cuda.is_available() or torch.cuda.device_count() > 0
     nodes = (node for node in Path("/dev").glob("nvidia[0-9]*") if os.access(node, os.R_OK | os.W_OK))
     return counted or any("CUDA initialization" in str(found.message) for found in complaints) or any(nodes)
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def describe_machine(device: torch.device, bfloat16: bool, ranks: int = 1) -> dict[str, Any]:
+    cuda = device.type == "cuda"
+    return {
+        "device": torch.cuda.get_device_name(device) if cuda else torch.cpu.get_capabilities().get("cpu_name"),
+        "ranks": ranks,
+        "threads": torch.get_num_threads(),
+        "precision": "bfloat16" if bfloat16 else "float32",
+        "python": platform.python_version(),
+        **{package: version(package) for package in ("lowlight", "torch", "lightning", "kornia", "piq")},
+    }
 
 
 def has_bfloat16_units(device: torch.device) -> bool:

@@ -28,7 +28,8 @@ from lowlight.data.module import PairsModule
 from lowlight.data.splits import Splits, load_splits
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
-from lowlight.hardware import has_bfloat16_units, keep_freed_memory, prepare, return_freed_memory
+from lowlight.evaluation.scoring import Scorer
+from lowlight.hardware import describe_machine, has_bfloat16_units, keep_freed_memory, prepare, return_freed_memory
 from lowlight.losses import LR3MLoss
 from lowlight.messages import show_messages
 from lowlight.models import Layers, Network, RetinexNet, load_model
@@ -40,7 +41,6 @@ from lowlight.settings.composing import compose
 from lowlight.training.history import History
 from lowlight.training.module import Enhancement
 from lowlight.training.ranks import Ranks
-from lowlight.training.record import environment
 from lowlight.training.stage import Stage
 from lowlight.training.trainer import make_trainer
 
@@ -82,7 +82,9 @@ def fit(stage: Stage, callback: lightning.Callback) -> None:
     data = PairsModule(Splits([], list(stage.crops.pairs), []), "test", 0, 1)
     with warnings.catch_warnings(action="ignore"):
         trainer = make_trainer(settings, stage.ranks, Path(), [callback], {})
-        trainer.fit(Enhancement([stage], History([]), settings.logging.every_steps, watched=False), datamodule=data)
+        trainer.fit(
+            Enhancement([stage], History([]), Scorer(), settings.logging.every_steps, watched=False), datamodule=data
+        )
     stage.model.to(DEVICE)
 
 
@@ -235,7 +237,7 @@ def main() -> None:
     arguments = parser.parse_args()
     show_messages()
     prepare(DEVICE)
-    figures = environment(Ranks(DEVICE), UNITS) | {"bf16_units": UNITS}
+    figures = describe_machine(DEVICE, UNITS) | {"bf16_units": UNITS}
     with closing(Store(1.0)) as store:
         pairs = load_splits(find_pairs(arguments.data), store, min_side=96, held_out=0.06, workers=4).train
         pairs *= -(-16 // len(pairs))  # a full batch, even from a small folder

@@ -19,9 +19,7 @@ from tqdm import tqdm
 
 from lowlight.errors import LowlightError
 from lowlight.files import write_json
-from lowlight.hardware import keep_freed_memory
-from lowlight.training.ranks import Ranks
-from lowlight.training.record import environment
+from lowlight.hardware import describe_machine, keep_freed_memory
 
 _FIRST_RATES = {"retinex_plus": 6e-3, "retinex_net": 3e-3, "text": 1.2e-2}  # the same for all entrants
 _ROUNDS, _STEPS_A_ROUND = 5, 10  # a round has one renewal of the eigenvectors
@@ -59,7 +57,7 @@ def time_steps(folder: Path, data: Path, task: str) -> None:
         for name, own in rounds.items()
     }
     write_json(
-        folder / task / "seconds.json", {"a_gradient": seconds, "on": environment(Ranks(torch.device("cpu")), False)}
+        folder / task / "seconds.json", {"a_gradient": seconds, "on": describe_machine(torch.device("cpu"), False)}
     )
 
 

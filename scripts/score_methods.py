@@ -6,11 +6,12 @@ import time
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from tqdm import tqdm
 
 from lowlight.configs import METHODS
 from lowlight.data.layouts import find_pairs
-from lowlight.evaluation.metrics import means, score
+from lowlight.evaluation.scoring import Scorer, means
 from lowlight.hardware import keep_freed_memory
 from lowlight.inference import Enhancer
 
@@ -21,6 +22,7 @@ def main() -> None:
     parser.add_argument("methods", nargs="*", default=list(METHODS))
     arguments = parser.parse_args()
     keep_freed_memory()
+    score = Scorer(names=["psnr", "ssim", "ssim_y"])
     results = {}
     for name in arguments.methods:
         enhance, per_image, seconds = Enhancer(method=name), {}, []
@@ -31,7 +33,9 @@ def main() -> None:
             seconds.append(time.perf_counter() - started)
             per_image[pair.name] = score(output, high)
             brightness = output.mean() / high.mean()
-            matched = (output / brightness).round().clip(0, 255).astype(output.dtype)  # a diagnosis, not a result
+            matched = (
+                (output / brightness).round().clip(0, np.iinfo(output.dtype).max).astype(output.dtype)
+            )  # a diagnosis, not a result
             per_image[pair.name] |= {"brightness": brightness, "psnr_brightness_matched": score(matched, high)["psnr"]}
         results[name] = means(per_image) | {"median_seconds": median(seconds)}
     print(json.dumps(results, indent=2))

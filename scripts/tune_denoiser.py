@@ -12,7 +12,7 @@ from tqdm import tqdm
 from lowlight.data.layouts import find_pairs
 from lowlight.data.splits import load_splits
 from lowlight.data.store import Store
-from lowlight.evaluation.metrics import Scores, describe, means, score
+from lowlight.evaluation.scoring import Scorer, Scores, describe, means
 from lowlight.hardware import keep_freed_memory
 from lowlight.models import load_model
 from lowlight.models.retinex_net.denoise import denoise
@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     arguments = parser.parse_args()
     keep_freed_memory()
+    score = Scorer(names=["psnr", "ssim", "ssim_y"])
     model, data = load_model(arguments.weights), compose().data
     results: dict[tuple[int, float], dict[str, Scores]] = defaultdict(dict)
     with closing(Store(data.memory_gb)) as store:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from lowlight.evaluation.tables import markdown
 from lowlight.files import write_atomically
 from lowlight.studies.reproduction import records
 from lowlight.studies.reproduction.figures import make_figures
-from lowlight.studies.reproduction.report import markdown
 from lowlight.studies.reproduction.tables import make_tables
 
 ROOT = Path(__file__).parents[1]
@@ -16,8 +16,8 @@ _OPENING = """\
 
 `python scripts/write_tables.py` writes this page from the records in `results/cpu/`, which
 [`lowlight reproduce budget=cpu jobs=2`](reproducing.md) made. [The verdict](verdict.md) says what they show.
-Only seed 0's optimizers were validated as they trained; the other cells had `budget.validations=0`. In these records the
-stop rule could end a run a few gradients early, as its rate decayed to 0.
+Only seed 0's optimizers were validated as they trained; the other cells had `budget.validations=0`. In these records
+the stop rule could end a run a few gradients early, as its rate decayed to 0.
 """
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from lowlight.data.batch import Batch
 from lowlight.data.store import StoredPair
 from lowlight.data.variations import Variations
+from lowlight.photos.photo import to_16_bits
 from lowlight.photos.pixels import overview, thumbnail, to_tensor
 
 
@@ -32,7 +33,8 @@ class Crops:
 
     def batch(self, indices: Sequence[int], step: int, device: torch.device | str = "cpu") -> Batch:
         """The dark crops and their references, under the `variations`."""
-        sides = np.stack([self._crop(index, step) for index in indices], axis=1)
+        cut = [self._crop(index, step) for index in indices]
+        sides = np.stack(cut if len({crop.dtype for crop in cut}) == 1 else list(map(to_16_bits, cut)), axis=1)
         if not self.overviews and self.variations == Variations():
             return Batch(*(to_tensor(side, device) for side in sides))
         crops = torch.stack([to_tensor(side) for side in sides], dim=1)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lowlight.data.pairs import HIGH, LOW, FilePair, Pair, images_by_name, match_folders, match_in_one_folder
@@ -72,6 +72,25 @@ def find_unpaired(root: str | None) -> Listing:
     if not found[0]:
         raise LowlightError(f"data.root: {root} holds no photos to train on")
     return _listing(Path(root), *([FilePair(name, (path,)) for name, path in part.items()] for part in found))
+
+
+def find_test_set(root: Path) -> Listing:
+    """A data set's test folder; or else all the pairs in `root`; or else all its photos, without references."""
+    if not root.is_dir():
+        raise LowlightError(f"{root}: no such folder")
+    folder = _child(root, _TEST)
+    if folder is not None and not _child(root, _TRAIN) and not _holds_pairs(root):
+        return find_test_set(folder)
+    tops = [top for top in (root, *_children(root)) if _is_data_set(top)]
+    paired = any(
+        _child(part, HIGH) or match_in_one_folder(part) for top in tops for part in (top, *filter(None, _splits(top)))
+    )
+    listing = find_pairs(root) if paired else find_unpaired(str(root))
+    if listing.test:
+        return listing
+    if any(_child(top, _TRAIN) for top in (root, *tops)):
+        raise LowlightError(f"{root} has no test folder. Name the split to evaluate")
+    return replace(listing, train=(), validation=(), test=listing.train)
 
 
 def _listing(root: Path, train: Sequence[Pair], validation: Sequence[Pair], test: Sequence[Pair]) -> Listing:

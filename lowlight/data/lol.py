@@ -10,6 +10,8 @@ from lowlight.data.layouts import Listing, find_pairs
 from lowlight.errors import LowlightError, first_line
 from lowlight.settings.locks import locked
 
+RETRIES = 3
+
 
 def lol_or_root(root: str | None, download_dir: str, url: str, sha256: str) -> Listing:
     """The pairs under `root` if it is given, and otherwise LOL."""
@@ -29,7 +31,8 @@ def fetch_lol(folder: Path, url: str, sha256: str) -> Path:
         if archive.exists() and pooch.file_hash(str(archive)) != sha256:
             raise LowlightError(f"{archive} is not LOL's archive: its SHA-256 is not {sha256}. Move it away")
         try:
-            pooch.retrieve(url, f"sha256:{sha256}", archive.name, folder, progressbar=True)
+            registry, urls = {archive.name: f"sha256:{sha256}"}, {archive.name: url}
+            pooch.Pooch(folder, "", registry, urls, retry_if_failed=RETRIES).fetch(archive.name, progressbar=True)
         except (OSError, ValueError) as error:
             raise LowlightError(
                 f"cannot download LOL: {first_line(error)}\nSave {url} as {archive}, or pass data.root=DIR. "

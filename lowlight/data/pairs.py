@@ -12,8 +12,9 @@ from typing import Protocol
 import numpy as np
 
 from lowlight.errors import LowlightError
+from lowlight.photos.colour import read_srgb
 from lowlight.photos.finding import SUFFIXES, is_stray, list_images, natural_order
-from lowlight.photos.reading import read_rgb
+from lowlight.photos.photo import to_16_bits
 
 # What folders of dark pictures and of references are called, and what marks their files' names.
 LOW = ("low", "input", "lq", "dark")
@@ -32,7 +33,7 @@ class Pair(Protocol):
     def files(self) -> tuple[Path, ...]: ...
 
     def load(self) -> np.ndarray:
-        """Both pictures as 8-bit (2, h, w, 3), the reference second; or (1, h, w, 3)."""
+        """Both pictures as (2, h, w, 3) sRGB of 8 or 16 bits, the reference second; or (1, h, w, 3)."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,11 @@ class FilePair:
     files: tuple[Path, ...]
 
     def load(self) -> np.ndarray:
-        images = [read_rgb(path) for path in self.files]
+        images = [read_srgb(path) for path in self.files]
         if images[0].shape != images[-1].shape:
             sizes = [f"{path} is {x.shape[1]}x{x.shape[0]}" for path, x in zip(self.files, images, strict=True)]
             raise LowlightError(f"unequal sizes: {sizes[0]} but {sizes[1]}")
-        return np.stack(images)
+        return np.stack(images if images[0].dtype == images[-1].dtype else list(map(to_16_bits, images)))
 
 
 def images_by_name(folder: Path) -> dict[str, Path]:

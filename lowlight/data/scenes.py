@@ -9,10 +9,12 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
+from lowlight.photos.photo import to_8_bits
+
 # Correlations between layouts above which two references show one scene. Shots of a scene usually have neighbouring
 # names, so neighbours need less.
 _ANY_PAIR, _NEIGHBOURS = 0.85, 0.5
-_SAME_DETAIL = 0.5  # unrelated pictures' details correlate at about 0
+SAME_DETAIL = 0.5  # unrelated pictures' details correlate at about 0
 _ROWS_AT_ONCE = 64
 
 
@@ -24,7 +26,7 @@ class Signature(NamedTuple):
 
 
 def signature(reference: np.ndarray) -> Signature:
-    gray = Image.fromarray(reference).convert("F")
+    gray = Image.fromarray(to_8_bits(reference)).convert("F")
     layout, finer = (np.asarray(gray.resize(size, Image.Resampling.BOX), float) for size in ((12, 8), (24, 16)))
     detail = np.sign((finer - uniform_filter(finer, 3)).round(3))[1:-1, 1:-1]
     return Signature(_unit(layout), _unit(detail).astype(np.float32))
@@ -50,7 +52,7 @@ def find_scenes(signatures: Sequence[Signature], largest: float) -> list[list[in
         if len(group) <= largest:
             scenes.append(group)
         else:
-            parts = _link([signatures[index].detail for index in group], _SAME_DETAIL, _SAME_DETAIL)
+            parts = _link([signatures[index].detail for index in group], SAME_DETAIL, SAME_DETAIL)
             scenes += [[group[index] for index in part] for part in parts]
     return sorted(scenes)
 

@@ -3,14 +3,15 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from tqdm import tqdm
 
+from lowlight.data.checks import Problems, Trace, find_problems, trace
 from lowlight.data.layouts import Listing
 from lowlight.data.pairs import Pair
-from lowlight.data.scenes import find_scenes, hold_out, largest_scene, signature
+from lowlight.data.scenes import find_scenes, hold_out, largest_scene
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
 
@@ -20,9 +21,11 @@ class Splits:
     train: list[StoredPair]
     validation: list[StoredPair]
     test: list[StoredPair]
+    traces: dict[StoredPair, Trace] = field(default_factory=dict)
+    problems: Problems = field(default_factory=dict)
 
     def counts(self) -> dict[str, int]:
-        return {part: len(pairs) for part, pairs in vars(self).items()}
+        return {part: len(getattr(self, part)) for part in ("train", "validation", "test")}
 
 
 def load_splits(
@@ -37,17 +40,19 @@ def load_splits(
 ) -> Splits:
     """Decodes every pair once, so a bad file is named now. A missing part gets `held_out` of the pairs, by scene."""
     pairs = list(itertools.chain(*listing.parts))
-    stored, signatures = [], []
+    stored, traces = [], []
     bar = tqdm(_decode(pairs, workers), "reading", len(pairs), leave=False, unit="pair", disable=not progress)
-    for pair, pixels in bar:
+    for pair, pixels, traced in bar:
         height, width = pixels.shape[1:3]
         if min(height, width) < min_side:
             raise LowlightError(f"{pair.files[0]} is {width}x{height}, smaller than data.crop ({min_side})")
         stored.append(store.add(pair.name, pixels))
-        signatures.append(signature(pixels[-1]))
+        traces.append(traced)
 
     remaining = iter(stored)
     train, validation, test = (list(itertools.islice(remaining, len(part))) for part in listing.parts)
+    problems = find_problems(listing, traces[: len(train)], traces[len(train) :])
+    signatures = [item.signatures[-1] for item in traces]
     largest = largest_scene(len(train), held_out, rule)
     scenes = [list(range(len(train)))] if validation and test else find_scenes(signatures[: len(train)], largest)
     for part in (test, validation):
@@ -59,11 +64,27 @@ def load_splits(
                 "data.root shows too few distinct scenes: training, validation and test need one each. "
                 "Add scenes, or sort the pairs into train/, val/ and test/ yourself"
             )
-    return Splits([train[index] for index in sorted(itertools.chain(*scenes))], validation, test)
+    return Splits(
+        [train[index] for index in sorted(itertools.chain(*scenes))],
+        validation,
+        test,
+        dict(zip(stored, traces, strict=True)),
+        problems,
+    )
 
 
-def _decode(pairs: Sequence[Pair], workers: int) -> Iterator[tuple[Pair, np.ndarray]]:
+def check(listing: Listing, workers: int = 4) -> Problems:
+    """Decodes every pair, and keeps none."""
+    pairs = list(itertools.chain(*listing.parts))
+    traces = [item for *_, item in tqdm(_decode(pairs, workers), "checking", len(pairs), leave=False, disable=None)]
+    return find_problems(listing, traces[: len(listing.train)], traces[len(listing.train) :])
+
+
+def _decode(pairs: Sequence[Pair], workers: int) -> Iterator[tuple[Pair, np.ndarray, Trace]]:
+    def decode(pair: Pair) -> tuple[Pair, np.ndarray, Trace]:
+        pixels = pair.load()
+        return pair, pixels, trace(pair, pixels)
+
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(pairs), 2 * workers):  # in rounds, so that few decoded pairs wait in memory
-            some = pairs[start : start + 2 * workers]
-            yield from zip(some, pool.map(lambda pair: pair.load(), some), strict=True)
+            yield from pool.map(decode, pairs[start : start + 2 * workers])

@@ -10,21 +10,22 @@ import numpy as np
 from lowlight.errors import LowlightError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StoredPair:
     name: str
     height: int
     width: int
     pictures: int  # 2, or 1 without a reference
+    dtype: np.dtype
     _file: IO[bytes]
     _offset: int
 
     def read(self, top: int = 0, rows: int | None = None) -> np.ndarray:
         """Some rows, or all, as (pictures, rows, width, 3)."""
-        row_bytes = self.pictures * self.width * 3
+        row_bytes = self.pictures * self.width * 3 * self.dtype.itemsize
         self._file.seek(self._offset + top * row_bytes)
         data = self._file.read((rows or self.height) * row_bytes)
-        return np.frombuffer(data, np.uint8).reshape(-1, self.pictures, self.width, 3).swapaxes(0, 1)
+        return np.frombuffer(data, self.dtype).reshape(-1, self.pictures, self.width, 3).swapaxes(0, 1)
 
 
 class Store:
@@ -45,7 +46,7 @@ class Store:
                 f"cannot keep decoded images in {tempfile.gettempdir()}: {error.strerror}. "
                 "Raise data.memory_gb, or point TMPDIR at a larger disk"
             ) from error
-        return StoredPair(name, pair.shape[1], pair.shape[2], len(pair), self._file, offset)
+        return StoredPair(name, pair.shape[1], pair.shape[2], len(pair), pair.dtype, self._file, offset)
 
     def close(self) -> None:
         self._file.close()

@@ -12,6 +12,8 @@ from PIL import Image
 from lowlight.data.layouts import Listing, find_pairs
 from lowlight.data.pairs import images_by_name
 from lowlight.errors import LowlightError
+from lowlight.photos.colour import read_srgb
+from lowlight.photos.photo import to_8_bits
 from lowlight.photos.pixels import to_pixels, to_tensor
 from lowlight.photos.reading import read_rgb
 from lowlight.settings.checks import require, require_above, require_at_least, require_count
@@ -48,9 +50,10 @@ class SyntheticPair:
     files: tuple[Path]
     camera: Camera
     max_side: int
+    as_stored: bool = False  # whatever its colour profile says
 
     def load(self) -> np.ndarray:
-        photo = Image.fromarray(read_rgb(self.files[0]))
+        photo = Image.fromarray(to_8_bits((read_rgb if self.as_stored else read_srgb)(self.files[0])))
         photo.thumbnail((self.max_side, self.max_side))
         pixels = np.array(photo)
         rng = np.random.default_rng(zlib.crc32(self.name.encode()))
@@ -69,13 +72,17 @@ def samples_or_root(root: str | None, exposures: int, max_side: int, camera: Cam
     if root is not None:
         return find_pairs(Path(root))
     folder = Path(str(resources.files("skimage") / "data"))
-    return _darken_all({Path(name).stem: folder / name for name in _SAMPLES}, exposures, max_side, camera)
+    return _darken_all(
+        {Path(name).stem: folder / name for name in _SAMPLES}, exposures, max_side, camera, as_stored=True
+    )
 
 
-def _darken_all(photos: dict[str, Path], exposures: int, max_side: int, camera: Camera) -> Listing:
+def _darken_all(
+    photos: dict[str, Path], exposures: int, max_side: int, camera: Camera, as_stored: bool = False
+) -> Listing:
     require_count(exposures=exposures, max_side=max_side)
     pairs = [
-        SyntheticPair(f"{name}-{exposure}", (path,), camera, max_side)
+        SyntheticPair(f"{name}-{exposure}", (path,), camera, max_side, as_stored)
         for name, path in photos.items()
         for exposure in range(exposures)
     ]

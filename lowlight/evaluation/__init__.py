@@ -1,1 +1,1 @@
-"""Metrics and figures."""
+"""Metrics, statistics, tables and figures."""

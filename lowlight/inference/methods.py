@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-import torch
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 from torch import Tensor
 
 from lowlight.configs import METHODS
 from lowlight.errors import LowlightError
+from lowlight.hardware import default_device
 from lowlight.inference.memory import in_one_piece
 from lowlight.models import Network, load_model
 from lowlight.models.weights import find_weights
@@ -64,8 +64,7 @@ def load_method(weights: str | Path | None, name: str | None, precision: str, mo
     if model is not None and weights is None:
         raise LowlightError("--model needs --weights")
     if name is None:
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        return Learned(Network(load_model(find_weights(weights), model).to(device), precision))
+        return Learned(Network(load_model(find_weights(weights), model).to(default_device()), precision))
     if weights is not None:
         raise LowlightError("give weights or a method, not both")
     if name not in METHODS:

@@ -13,7 +13,7 @@ OVERVIEW_PIXELS, THUMBNAIL_SIDE = 400_000, 64
 def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     """(h, w, c) or (n, h, w, c) pixels of 8 or 16 bits as (n, c, h, w) floats in [0, 1]."""
     batch = torch.tensor(np.ascontiguousarray(pixels), device=device).reshape(-1, *pixels.shape[-3:])
-    return batch.permute(0, 3, 1, 2).float() / np.iinfo(pixels.dtype).max
+    return batch.permute(0, 3, 1, 2).float().div_(np.iinfo(pixels.dtype).max)
 
 
 def to_pixels(image: Tensor, dtype: np.dtype | type[np.uint8] = np.uint8) -> np.ndarray:

@@ -37,6 +37,12 @@ def build(setting: str, recipe: Mapping[str, Any], *args: Any, **kwargs: Any) ->
         return prepare(setting, recipe)(*args, **kwargs)
 
 
+def build_callable(setting: str, recipe: Mapping[str, Any]) -> Any:
+    """An object of a class, or a function with its options bound."""
+    is_class = inspect.isclass(locate(recipe["_target_"], f"{setting}._target_"))
+    return (build if is_class else prepare)(setting, recipe)
+
+
 def prepare(setting: str, recipe: Mapping[str, Any]) -> Any:
     """The `_target_` with the recipe's arguments bound, and not yet called."""
     check_arguments(setting, recipe)

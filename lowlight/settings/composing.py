@@ -64,16 +64,20 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextmanager
-def hydra_as_ours() -> Iterator[None]:
+def hydra_as_ours() -> Iterator[list[Any]]:
+    """The list gets what each job returned."""
+    returned = []
+
     def outcome(job: JobReturn) -> Any:  # Hydra's prints "Error executing job" first
         if job.status is not JobStatus.COMPLETED:
             raise job._return_value
+        returned.append(job._return_value)
         return job._return_value
 
     quiet = vars(JobReturn)["return_value"].getter(outcome)
     with patch("hydra._internal.hydra.ConfigLoaderImpl", _Loader), patch.object(JobReturn, "return_value", quiet):  # noqa: SIM117
         with plain_errors():
-            yield
+            yield returned
 
 
 class _Loader(ConfigLoaderImpl):
@@ -103,6 +107,8 @@ class _Loader(ConfigLoaderImpl):
             if "given" in config:
                 raise LowlightError(unknown("given", None))
             config.given = given
+            if self._name not in _OPEN:
+                config.config_dirs = [source.path for source in self.get_sources() if source.provider == "command-line"]
         return config
 
     def _may_set(self, key: str) -> bool:

@@ -13,7 +13,7 @@ from lowlight.settings.migrations import with_former_defaults
 
 # These may change when a run resumes. Data and starting weights count by their contents, as fingerprints.
 _INCIDENTAL = (
-    *("run_dir", "weights", "lpips", "logger", "logging", "stages.*.validations"),
+    *("run_dir", "weights", "lpips", "config_dirs", "logger", "logging", "stages.*.validations"),
     *("data.root", "data.memory_gb", "data.workers"),
     *(f"data.source.{key}" for key in ("root", "download_dir", "url", "sha256")),
 )
@@ -39,6 +39,22 @@ def decisive(flat: Flat) -> Flat:
 def identity(command: Command) -> Flat:
     """Two commands with equal identities are the same run."""
     return decisive(flatten(command.settings.model_dump() | {"fingerprints": command.fingerprints}))
+
+
+def run_settings(command: Command) -> Flat:
+    """A run's identity as a table reads it: with nothing twice, and with its `given`."""
+    settings, flat = command.settings, identity(command)
+    followers = [
+        f"stages.{name}.{key}"
+        for name, stage in settings.stages.items()
+        for key in type(stage).model_fields
+        if name not in settings.stage_names()
+        or getattr(stage, key) == getattr(settings, key, getattr(settings.data, key, ...))
+    ]
+    flat = {key: value for key, value in flat.items() if not matches(key, [*followers, "fingerprints", "first_stage"])}
+    start = settings.weights and settings.weights.replace(f"seed{settings.seed}", "seed*")
+    notes = {"weights": start, "data": command.fingerprints["data"][:8], "given": command.given}
+    return flat | notes | {"schedule._target_": settings.schedule["_target_"]}
 
 
 def changes(stored: Command, asked: Command, release: str | None = None, but: Sequence[str] = ()) -> str:

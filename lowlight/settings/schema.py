@@ -117,6 +117,7 @@ class Settings(Section):
     trainer: Trainer = Trainer()
     logging: Logging = Logging()
     logger: Recipe | None = None
+    config_dirs: list[str] = []  # those of --config-dir, where a metric/ may be
     callbacks: dict[str, Recipe | None] = {}
 
     @model_validator(mode="after")

@@ -9,6 +9,7 @@ from lowlight.data.store import StoredPair
 from lowlight.inference.methods import Learned
 from lowlight.inference.tiles import enhance_pixels
 from lowlight.models import Network
+from lowlight.photos.photo import to_8_bits
 
 _PICTURES, _SIDE = 4, 128
 _FLAT, _CLEAR = 1, 16  # gray levels of contrast
@@ -23,7 +24,7 @@ class Health(Enum):
 
 def _levels(pixels: np.ndarray) -> np.ndarray:
     """Each channel's dark and bright level, away from the border that zero padding draws."""
-    return np.percentile(pixels[4:-4, 4:-4].reshape(-1, 3), (10, 90), axis=0)
+    return np.percentile(to_8_bits(pixels)[4:-4, 4:-4].reshape(-1, 3), (10, 90), axis=0)
 
 
 def examine(network: Network, pairs: Sequence[StoredPair]) -> Health:

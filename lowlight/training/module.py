@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from lowlight.data.store import StoredPair
-from lowlight.evaluation.metrics import Scores, means
-from lowlight.evaluation.perceptual import LPIPS
+from lowlight.evaluation.pictures import save_pictures
+from lowlight.evaluation.scoring import Scorer, Scores, means
 from lowlight.training.history import History
-from lowlight.training.scoring import save_pictures, score_pair
+from lowlight.training.scoring import score_pair
 from lowlight.training.stage import Stage
 
 
@@ -24,14 +24,16 @@ class Enhancement(lightning.LightningModule):
     While it validates, `model` holds the weights that are the result: x~, for a rule with two tracks.
     """
 
-    def __init__(self, stages: list[Stage], history: History, every_steps: int, watched: bool = True) -> None:
+    def __init__(
+        self, stages: list[Stage], history: History, scorer: Scorer, every_steps: int, watched: bool = True
+    ) -> None:
         """Unless it is `watched` by a user's callbacks, it saves the time of `self.log` between logged steps."""
         super().__init__()
         self.automatic_optimization = False
         self.stages, self.stage, self.model, self.ranks = stages, stages[0], stages[0].model, stages[0].ranks
         self.history, self._every_steps, self._watched = history, every_steps, watched
         self.per_image: dict[str, Scores] = {}  # of the latest validation or test
-        self.lpips: LPIPS | None = None  # for the test
+        self.scorer = self.test_scorer = scorer
         self.picture_folder: Path | None = None  # for the test's outputs
         self._showing_output = ExitStack()
         self._validation_is_due = False
@@ -83,10 +85,10 @@ class Enhancement(lightning.LightningModule):
         self.per_image = {}
 
     def validation_step(self, batch: list[StoredPair], batch_idx: int) -> dict[str, Any]:
-        return self._score(batch, None, None)
+        return self._score(batch, self.scorer, None)
 
     def on_validation_epoch_end(self) -> None:
-        scores = means(self.per_image)
+        scores = self._defined_means()
         shares = self.ranks.on_first(self.stage.gradient_shares)
         values = {f"validation/{name}": value for name, value in scores.items()}
         values |= {f"gradient_share/{name}": share for name, share in shares.items()}
@@ -101,19 +103,19 @@ class Enhancement(lightning.LightningModule):
         self.per_image = {}
 
     def test_step(self, batch: list[StoredPair], batch_idx: int) -> dict[str, Any]:
-        return self._score(batch, self.lpips, self.picture_folder)
+        return self._score(batch, self.test_scorer, self.picture_folder)
 
     def on_test_epoch_end(self) -> None:
-        self._log({f"test/{name}": value for name, value in means(self.per_image).items()})
+        self._log({f"test/{name}": value for name, value in self._defined_means().items()})
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """A user's ModelCheckpoint gets the result too."""
         with self.stage.output_weights():
             checkpoint["state_dict"] = {name: tensor.clone() for name, tensor in self.state_dict().items()}
 
-    def _score(self, batch: list[StoredPair], lpips: LPIPS | None, folder: Path | None) -> dict[str, Any]:
+    def _score(self, batch: list[StoredPair], scorer: Scorer, folder: Path | None) -> dict[str, Any]:
         """Scores this rank's pair, if it has one. Every rank learns all the scores, and rank 0 saves the pictures."""
-        mine = [(pair, *score_pair(self.stage, pair, lpips)) for pair in batch]
+        mine = [(pair, *score_pair(self.stage, pair, scorer)) for pair in batch]
         shared = [(pair.name, scores, None if folder is None else output) for pair, scores, output in mine]
         for name, scores, output in (item for items in self.ranks.gather(shared) for item in items):
             self.per_image[f"{name}.png"] = scores
@@ -123,7 +125,10 @@ class Enhancement(lightning.LightningModule):
 
     def _save_pictures(self, folder: Path, name: str, output: np.ndarray) -> None:
         share: Any = self.trainer.test_dataloaders
-        save_pictures(folder, next(pair for pair in share.pairs if pair.name == name), output)
+        save_pictures(folder, name, next(pair for pair in share.pairs if pair.name == name).read(), output)
+
+    def _defined_means(self) -> Scores:
+        return {name: value for name, value in means(self.per_image).items() if value is not None}
 
     def is_cut_short(self) -> bool:
         return self.trainer.should_stop or 0 <= self.trainer.max_steps <= self.trainer.global_step

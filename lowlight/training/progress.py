@@ -7,7 +7,7 @@ from typing import Any
 from lightning.pytorch.callbacks import TQDMProgressBar
 from tqdm import tqdm
 
-from lowlight.evaluation.metrics import describe, means
+from lowlight.evaluation.scoring import describe, means
 
 
 class StageBar(TQDMProgressBar):

@@ -1,16 +1,11 @@
 """What `metrics.json` says about how a run went."""
 
-import platform
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from lowlight.evaluation.metrics import describe
+from lowlight.evaluation.scoring import describe
 from lowlight.settings.folder import read_result
 from lowlight.training.history import Row
-from lowlight.training.ranks import Ranks
 
 
 def stage_records(rows: list[Row]) -> dict[str, Any]:
@@ -30,21 +25,11 @@ def best_record(row: Row | None) -> dict[str, Any] | None:
     return row and {"stage": row["stage"], "step": row["step"], **stage_records([row])[row["stage"]]["validation"]}
 
 
-def print_result(folder: Path) -> None:
+def print_result(folder: Path, lpips: str) -> None:
     result = read_result(folder)
     kind = "synthetic " * result["synthetic"] + result["scored_on"] + (" pairs" if "psnr" in result else " photos")
     print(f"{len(result['per_image'])} {kind}: {describe(result)}")
+    if lpips != "none" and "psnr" in result and f"lpips_{lpips}" not in result:
+        print(f"It finished without lpips_{lpips}, which `lowlight evaluate --lpips {lpips}` gives.")
     names = ("model.safetensors", "best.safetensors", "metrics.json", "pictures/")
     print(f"In {folder}: {', '.join(name for name in names if (folder / name).exists())}")
-
-
-def environment(ranks: Ranks, bfloat16: bool) -> dict[str, Any]:
-    cuda = ranks.device.type == "cuda"
-    return {
-        "device": torch.cuda.get_device_name(ranks.device) if cuda else torch.cpu.get_capabilities().get("cpu_name"),
-        "ranks": ranks.size,
-        "threads": torch.get_num_threads(),
-        "precision": "bfloat16" if bfloat16 else "float32",
-        "python": platform.python_version(),
-        **{package: version(package) for package in ("lowlight", "torch", "lightning", "kornia", "piq")},
-    }

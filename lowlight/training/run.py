@@ -10,6 +10,7 @@ from typing import Any
 
 from omegaconf import DictConfig
 
+from lowlight.data.checks import fingerprint_pixels, report
 from lowlight.data.layouts import Listing
 from lowlight.data.module import PairsModule
 from lowlight.data.pairs import fingerprint
@@ -17,10 +18,9 @@ from lowlight.data.splits import Splits, load_splits
 from lowlight.data.store import Store
 from lowlight.errors import LowlightError, Stopped
 from lowlight.evaluation.figures import curves
-from lowlight.evaluation.metrics import summarize
-from lowlight.evaluation.perceptual import load_lpips
+from lowlight.evaluation.scoring import Scorer, summarize
 from lowlight.files import write_atomically, write_json
-from lowlight.hardware import prepare
+from lowlight.hardware import describe_machine, prepare
 from lowlight.messages import log, show_messages
 from lowlight.models.weights import find_weights
 from lowlight.settings.building import build
@@ -35,7 +35,7 @@ from lowlight.training.launch import launch
 from lowlight.training.loggers import opened
 from lowlight.training.module import Enhancement
 from lowlight.training.ranks import Ranks, join
-from lowlight.training.record import best_record, environment, print_result, stage_records
+from lowlight.training.record import best_record, print_result, stage_records
 from lowlight.training.signals import on_stop_signal
 from lowlight.training.stage import Stage, check_stage
 from lowlight.training.start import initial_network, with_model_of_weights
@@ -63,7 +63,7 @@ def _run_rank(command: Command, quiet: bool, may_extend: bool) -> Path:
                 listing = build("data.source", data.source)
             _run(run, listing, held.enter_context(closing(Store(data.memory_gb))), ranks)
         if not quiet:
-            ranks.on_first(lambda: print_result(run.path))
+            ranks.on_first(lambda: print_result(run.path, command.settings.lpips))
     return run.path
 
 
@@ -79,15 +79,16 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
     settings = run.command.settings
     network = initial_network(settings, ranks.device)
     checkpoint = ranks.on_first(lambda: load_checkpoint(run.checkpoint))
-    lpips = load_lpips(settings.lpips, ranks.device) if listing.paired else None
+    scorers = partial(Scorer, config_dirs=settings.config_dirs, device=ranks.device)
+    test_scorer = scorers(settings.lpips if listing.paired else "none")
     splits = _read(run, listing, store, ranks)
     for name in settings.stages.keys() - settings.stage_names():
         check_stage(name, settings)
     stages = [Stage(name, settings, network, splits.train, ranks) for name in settings.stage_names()]
     history = History(checkpoint["history"] if checkpoint else [])
     watched = bool(settings.callbacks or settings.trainer.max_time)
-    module = Enhancement(stages, history, settings.logging.every_steps, watched)
-    module.lpips, module.picture_folder = lpips, run.path
+    module = Enhancement(stages, history, scorers(validation=True), settings.logging.every_steps, watched)
+    module.test_scorer, module.picture_folder = test_scorer, run.path
     keeper, data = (
         Keeper(run, module, splits.validation),
         PairsModule(splits, settings.score_on, ranks.rank, ranks.size),
@@ -118,8 +119,11 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
         "pairs": splits.counts(),
         "stages": stage_records(history.rows),
         "best": best_record(history.best()),
-        "fingerprints": run.command.fingerprints,
-        "environment": environment(ranks, network.bfloat16),
+        "fingerprints": run.command.fingerprints
+        | {"scored": fingerprint_pixels(splits.traces[pair] for pair in getattr(splits, settings.score_on))},
+        "data_problems": splits.problems,
+        "metrics": test_scorer.about(),
+        "environment": describe_machine(ranks.device, network.bfloat16, ranks.size),
     }
     ranks.on_first(lambda: write_json(run.path / "metrics.json", result))
     if keeper.signal:  # it came too late for a vote, and must still end a sweep
@@ -136,4 +140,5 @@ def _read(run: Run, listing: Listing, store: Store, ranks: Ranks) -> Splits:
     splits = load_splits(listing, store, min_side=crop, **options)  # type: ignore[arg-type]
     counts = ", ".join(f"{count} {part}" for part, count in splits.counts().items())
     log.info(f"{run.path}: {counts} {'pairs' if listing.paired else 'photos'}, on {ranks.device}")
+    report(splits.problems)
     return splits

@@ -1,6 +1,5 @@
 """One stage of training: which weights, which loss, which optimizer, and for how long."""
 
-import inspect
 import math
 import time
 import zlib
@@ -20,8 +19,7 @@ from lowlight.models import Network
 from lowlight.optim import Estimator
 from lowlight.optim.batchnorm import restoring_buffers
 from lowlight.optim.output import SeparateOutput
-from lowlight.settings.building import blame, build, check_arguments, prepare
-from lowlight.settings.importing import locate
+from lowlight.settings.building import blame, build, build_callable, check_arguments
 from lowlight.settings.schema import Settings
 from lowlight.training.ranks import Ranks
 from lowlight.training.schedules import Rate
@@ -206,7 +204,7 @@ def _rule(optimizer: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _build_loss(setting: str, recipe: Mapping[str, Any]) -> Loss:
-    """Anything but a `Loss` is taken as its only term: an object of a class, or a function with its options bound."""
-    made = (build if inspect.isclass(locate(recipe["_target_"], f"{setting}._target_")) else prepare)(setting, recipe)
+    """Anything but a `Loss` is taken as its only term."""
+    made = build_callable(setting, recipe)
     with blame(setting):
         return made if isinstance(made, Loss) else Loss({"total": 1.0}, {"total": made})

@@ -74,7 +74,8 @@ ENTRANTS = {
 
 class Run:
     def __init__(self, task: Task, entrant: Entrant, lr: float, seed: int) -> None:
-        self.task, self.entrant, self.lr, self.params = task, entrant, lr, list(task.model.parameters())
+        self.task, self.entrant, self.lr = task, entrant, lr
+        self.params: list[Tensor] = list(task.model.parameters())
         self.optimizer = entrant.make(self.params, lr)
         self.estimator = entrant.estimator(self.params, task.samples, task.batch_size, seed=seed, model=task.model)
 

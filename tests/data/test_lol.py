@@ -10,6 +10,11 @@ from lowlight.data.lol import lol_or_root
 from lowlight.errors import LowlightError
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+
+
 @pytest.fixture
 def served(tmp_path, pairs_root):
     """A small lol_dataset.zip on a loopback server: its address, its hash and its path."""
@@ -30,6 +35,14 @@ def test_it_downloads_once_and_unpacks_inside_its_folder(tmp_path, served):
     (tmp_path / "lol_dataset.zip").unlink()
     assert len(lol_or_root(None, tmp_path / "data", *served).test) == 2
     assert not list(tmp_path.rglob("escaped.txt"))
+
+
+def test_a_download_is_tried_again(tmp_path, served, monkeypatch):
+    answers, get = iter([503, 503]), SimpleHTTPRequestHandler.do_GET
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler, "do_GET", lambda self: self.send_error(503) if next(answers, 0) else get(self)
+    )
+    assert len(lol_or_root(None, tmp_path / "data", *served).train) == 14
 
 
 def test_a_wrong_hash_leaves_nothing(tmp_path, served):

@@ -79,8 +79,8 @@ def test_no_scene_is_in_two_splits(tmp_path, store):
         for side in ("low", "high"):
             save(tmp_path / side / f"{shot}.png", (picture(shot % 12) * (1 - shot / 60)).astype(np.uint8))
     splits = split(tmp_path, store)
-    scenes = [{int(pair.name) % 12 for pair in part} for part in vars(splits).values()]
-    assert [len(part) for part in vars(splits).values()] == [21, 6, 9]
+    scenes = [{int(pair.name) % 12 for pair in part} for part in (splits.train, splits.validation, splits.test)]
+    assert [len(part) for part in (splits.train, splits.validation, splits.test)] == [21, 6, 9]
     assert sum(map(len, scenes)) == 12
 
 

@@ -10,7 +10,7 @@ from helpers import picture, save
 from lowlight.cli import main
 from lowlight.configs import METHODS
 from lowlight.errors import LowlightError
-from lowlight.evaluation.metrics import score
+from lowlight.evaluation.scoring import Scorer
 from lowlight.inference import Enhancer, tiles
 from lowlight.inference.methods import Learned, load_method
 from lowlight.models import Network, RetinexNet, load_model, save_model
@@ -50,7 +50,7 @@ def test_the_shipped_retinex_net_goes_by_its_name():
 @pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
 def test_a_well_lit_photo_comes_back_nearly_unchanged(name):
     photo = getattr(skimage.data, name)()[::2, ::2]
-    assert score(Enhancer(precision="float32")(photo), photo)["psnr"] > 28
+    assert Scorer(names=["psnr"])(Enhancer(precision="float32")(photo), photo)["psnr"] > 28
 
 
 def test_a_floodlit_wall_at_night_keeps_its_colour_and_its_highlights():

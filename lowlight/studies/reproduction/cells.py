@@ -96,7 +96,7 @@ def run_cell(cell: Cell, settings: Values, data: Dataset, protocol: dict[str, An
             shutil.rmtree(pictures, ignore_errors=True)
             record |= {"diverged": True}
         else:
-            if records.path(folder, cell.name).exists():  # it was trained again for its weights alone
+            if records.is_complete(records.path(folder, cell.name)):  # it was trained again for its weights alone
                 return
             record |= _training_record(run) | measure(cell.row, run / "model.safetensors", settings, data, pictures)
         record["start"] = fingerprint([start])

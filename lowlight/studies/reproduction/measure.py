@@ -2,17 +2,14 @@
 
 import time
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from lowlight.evaluation.metrics import score
-from lowlight.evaluation.perceptual import load_lpips
-from lowlight.hardware import keep_freed_memory
+from lowlight.evaluation.scoring import Scorer
+from lowlight.hardware import default_device, keep_freed_memory
 from lowlight.inference.methods import Method, load_method
 from lowlight.inference.tiles import enhance_layers
 from lowlight.models import Layers
@@ -23,7 +20,9 @@ from lowlight.studies.reproduction.dataset import Dataset
 from lowlight.studies.reproduction.figures import ADJUSTED_WHITE
 from lowlight.studies.reproduction.rows import DENOISERS
 
-_load_lpips = cache(load_lpips)
+
+def table_scorer(lpips: str) -> Scorer:
+    return Scorer(names=["psnr", "ssim", "ssim_y", *[f"lpips_{lpips}"] * (lpips != "none")], device=default_device())
 
 
 @dataclass(frozen=True)
@@ -45,14 +44,15 @@ class _Shown:
 
 
 def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
-    noisy = pixels + np.random.default_rng(seed).normal(0, sigma, pixels.shape)
-    return noisy.round().clip(0, 255).astype(np.uint8)
+    white = np.iinfo(pixels.dtype).max
+    noisy = pixels + np.random.default_rng(seed).normal(0, sigma * (white // 255), pixels.shape)
+    return noisy.round().clip(0, white).astype(pixels.dtype)
 
 
 def measure(row: str, weights: Path | None, settings: Values, data: Dataset, pictures: Path) -> dict[str, Any]:
     """Without `weights`, the row is a classical method or "input". Networks run in float32 on all hardware."""
     keep_freed_memory()
-    lpips = _load_lpips(settings["lpips"], "cuda" if torch.cuda.is_available() else "cpu")
+    score = table_scorer(settings["lpips"])
     method = None if row == "input" else load_method(weights, None if weights else row, "float32")
 
     def layers(pixels: np.ndarray) -> dict[str, np.ndarray]:
@@ -62,11 +62,11 @@ def measure(row: str, weights: Path | None, settings: Values, data: Dataset, pic
         started = time.perf_counter()
         output = layers(low)
         seconds = time.perf_counter() - started
-        return score(output["enhanced"], high, lpips) | {"seconds": seconds}, output
+        return score(output["enhanced"], high) | {"seconds": seconds}, output
 
     def keep(index: int, kind: str, output: dict[str, np.ndarray]) -> None:
         for layer, pixels in output.items():
-            write_photo(pictures / f"{index}-{kind}-{layer}.png", Photo(pixels))
+            write_photo(pictures / f"{index}-{kind}-{layer}.png", Photo(pixels, bits=8 * pixels.itemsize))
 
     layers(data.test[0].load()[0, :64, :64])  # the first call pays for setting up
     shown = {pair.name: index for index, pair in enumerate(data.showcase.values())}

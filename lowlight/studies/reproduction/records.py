@@ -9,13 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from lowlight.errors import LowlightError, first_line
 from lowlight.files import check_format, write_json
+from lowlight.hardware import default_device, describe_machine
 from lowlight.settings.keys import describe_changes, flatten
-from lowlight.training.ranks import Ranks
-from lowlight.training.record import environment
 
 FORMAT_VERSION = 1
 
@@ -47,6 +44,15 @@ def read(file: Path) -> Record:
     except (ValueError, KeyError, TypeError) as error:
         raise LowlightError(f"{file} is damaged ({first_line(error)}). Move it away to make it again") from error
     return record
+
+
+def is_complete(file: Path) -> bool:
+    """Releases before 0.4.0 left LPIPS out of a record when its download failed."""
+    if not file.exists():
+        return False
+    record = read(file)
+    wanted = f"lpips_{record['protocol']['lpips']}"
+    return wanted == "lpips_none" or all(wanted in scores for scores in record.get("per_image", {}).values())
 
 
 def files(folder: Path) -> list[Path]:
@@ -81,8 +87,7 @@ def without_optimizer(recipe: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def provenance(jobs: int) -> dict[str, Any]:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    return {"commit": _commit(), **environment(Ranks(device), bfloat16=False), "cells_at_once": jobs}
+    return {"commit": _commit(), **describe_machine(default_device(), bfloat16=False), "cells_at_once": jobs}
 
 
 def _commit() -> str | None:

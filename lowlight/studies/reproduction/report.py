@@ -1,17 +1,16 @@
 """Writing the tables and figures of a folder of records: Markdown, CSV, LaTeX and one self-contained page."""
 
 import base64
-import re
 from pathlib import Path
 
 import jinja2
-from tabulate import tabulate
 
+from lowlight.evaluation.tables import latex, markdown
 from lowlight.files import as_csv
 from lowlight.settings.outputs import check_ours, is_listed, write_ours
 from lowlight.studies.reproduction import records
 from lowlight.studies.reproduction.figures import make_figures
-from lowlight.studies.reproduction.tables import Table, make_tables
+from lowlight.studies.reproduction.tables import make_tables
 
 _TABLES = [f"{name}.{kind}" for name in ("table2", "table3", "ablations") for kind in ("md", "tex", "csv")]
 _FIGURES = [f"figures/{name}.png" for name in ("figure2", "figure3", "figure6", "figure7", "curves")]
@@ -42,17 +41,3 @@ def write_report(folder: Path) -> None:
     page = pages.get_template("report.html").render(tables=tables, figures=figures, records=cells)
     write_ours(folder, contents | {"report.html": page.encode()}, _has_an_old_report(folder))
     print(f"{markdown(tables[0])}\nThe tables, figures and report.html are in {folder}")
-
-
-def markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
-
-    body = tabulate([map(escape, line) for line in table.text], list(table.columns), "github", disable_numparse=True)
-    return f"# {table.title}\n\n{body}\n\n" + "".join(f"- {escape(note)}\n" for note in table.notes)
-
-
-def latex(table: Table) -> str:
-    """A tabular for the booktabs package, under its title and notes as comments."""
-    comments = "".join(f"% {' '.join(line.split())}\n" for line in (table.title, *table.notes))
-    return comments + tabulate(table.text, list(table.columns), "latex_booktabs", disable_numparse=True) + "\n"

@@ -12,6 +12,7 @@ from lowlight.settings.keys import Values, describe_changes, flatten
 from lowlight.studies.reproduction import records
 from lowlight.studies.reproduction.cells import Cell, plan, run_cell
 from lowlight.studies.reproduction.dataset import Dataset, prepare
+from lowlight.studies.reproduction.measure import table_scorer
 from lowlight.studies.reproduction.report import check_report, write_report
 from lowlight.studies.reproduction.settings import training_command, under_each_release
 from lowlight.studies.reproduction.workers import run_tasks
@@ -23,13 +24,15 @@ def reproduce(settings: Values) -> None:
     cells, protocol = _plan_to_match(folder, settings, data)
 
     def recorded(name: str) -> bool:
-        return records.path(folder, name).exists()
+        return records.is_complete(records.path(folder, name))
 
     chosen = [cell for cell in cells if any(fnmatchcase(cell.name, str(only)) for only in settings["only"] or ["*"])]
     if not chosen:
         raise LowlightError(f"only: no cell matches; they have names like {cells[0].name} and {cells[-1].name}")
     wanted = {cell.name for cell in chosen if not recorded(cell.name)}
     log.info(f"{folder}: {len(wanted)} of {len(chosen)} cells to make")
+    if wanted:
+        table_scorer(settings["lpips"])  # a failed download shows before the work
     starts = {cell.start for cell in cells if cell.name in wanted and cell.start is not None}
     wanted |= {name for name in starts if not (recorded(name) and (folder / "runs" / name / "metrics.json").exists())}
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from tabulate import tabulate
 
 from lowlight.errors import Diverged, LowlightError
+from lowlight.evaluation.tables import Table, markdown, number
 from lowlight.files import as_csv, write_atomically
 from lowlight.settings.folder import read_result
 from lowlight.settings.identity import identity
@@ -50,7 +50,8 @@ def tune(settings: Values) -> None:
     best = choose(rows, tuning["min_colour"])
     rows = [row | {"chosen": best.get(row["optimizer"]) == row["lr"]} for row in rows]
     write_ours(folder, {table.name: as_csv(rows)}, from_before)
-    print(tabulate(rows, "keys"))
+    columns = {key: number(key, "") for key in rows[0]}
+    print(markdown(Table("trials", "Trials, on the validation split", rows, columns, [])))
     print("To use them:", *(f"budget.rates.{optimizer}={lr}" for optimizer, lr in best.items()))
 
 

@@ -7,11 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from helpers import LOL, REPOSITORY, write_pairs
 
 from lowlight.cli import main
 from lowlight.errors import Diverged, LowlightError
-from lowlight.evaluation.metrics import score_folders
+from lowlight.evaluation.scoring import Scorer, score_folders
 from lowlight.photos.reading import read_rgb
 from lowlight.studies.reproduction import cells, records, run, tuning
 from lowlight.studies.reproduction.dataset import prepare
@@ -66,7 +67,7 @@ def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root
     assert first.items() < contents(out, "records/*/*").items()
     lines = table(out / "table2.csv")
     references = next(out.glob("data/*/test/high"))
-    scored = score_folders(out / "runs/seed0/stnadam_sgd/enhanced", references, "none")
+    scored = score_folders(out / "runs/seed0/stnadam_sgd/enhanced", references, Scorer())
     assert float(lines["STNAdam-SGD"]["psnr"]) == pytest.approx(scored["psnr"], abs=0.05)
     assert float(lines["STNAdam-SGD"]["training_gradients"]) == float(lines["SAdam"]["training_gradients"]) == 4
     assert [path.stem for path in sorted(out.glob("figures/*"))] == ["curves", *(f"figure{n}" for n in (2, 3, 6, 7))]
@@ -110,6 +111,15 @@ def test_the_ablations_change_what_they_say_and_divergence_is_a_result(command, 
     literal = json.loads((out / "records/seed0/literal_intervals.json").read_text())
     assert literal["config"]["optimizer.intervals._target_"].endswith("PaperIntervals")
     assert list(table(out / "table2.csv")) == ["Retinex-Net", "STNAdam-SARAH"]
+
+
+def test_a_record_that_lacks_its_lpips_is_made_again(command, monkeypatch):
+    monkeypatch.setattr("lowlight.evaluation.metrics.perceptual._network", lambda _: torch.nn.Identity())
+    monkeypatch.setattr("lowlight.evaluation.metrics.perceptual.LPIPS.__call__", lambda _, x, y: 0.5)
+    arguments = "reproduce", "lpips=vgg", "seeds=[]", "methods=[input]"
+    path = command(*arguments) / "records/methods/input.json"
+    path.write_text(path.read_text().replace("lpips_vgg", "other"))
+    assert table(command(*arguments) / "table2.csv")["Input"]["lpips"] == "0.5"
 
 
 def test_tuning_never_scores_a_test_picture(command, capsys):

@@ -5,13 +5,11 @@ import numpy as np
 import pytest
 import write_tables
 from PIL import Image
-from scipy import stats
 
 from lowlight.errors import LowlightError
 from lowlight.files import write_csv
 from lowlight.studies.reproduction import figures, records
 from lowlight.studies.reproduction.report import write_report
-from lowlight.studies.reproduction.statistics import paired_interval
 
 HOSTILE = "Picture <script>|$_"
 
@@ -71,20 +69,6 @@ def test_an_unreadable_record_is_named(tmp_path, text, cause):
     records.path(tmp_path, "seed0/sadam").write_text(text)
     with pytest.raises(LowlightError, match=f"sadam.json.*{cause}"):
         write_report(tmp_path)
-
-
-def test_with_one_seed_the_interval_is_students():
-    differences = np.random.default_rng(0).normal(size=(1, 15))
-    mean, margin = paired_interval(differences)
-    assert (mean - margin, mean + margin) == pytest.approx(stats.ttest_1samp(differences[0], 0).confidence_interval())
-
-
-@pytest.mark.parametrize(("by_seed", "by_picture"), [(1, 0), (0, 1), (1, 1)])
-def test_the_interval_covers_the_truth(by_seed, by_picture):
-    rng = np.random.default_rng(0)
-    draws = rng.normal(0, by_seed, (500, 3, 1)) + rng.normal(0, by_picture, (500, 1, 15))
-    covered = [abs(mean) <= margin for mean, margin in map(paired_interval, draws + rng.normal(0, 0.1, (500, 3, 15)))]
-    assert 0.89 < np.mean(covered) < 0.99
 
 
 def test_a_grid_shows_its_panels_in_order(tmp_path):

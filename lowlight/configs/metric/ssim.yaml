@@ -1,0 +1,5 @@
+_target_: lowlight.evaluation.metrics.fidelity.SSIM
+title: SSIM
+better: higher
+digits: 3
+order: 2

@@ -1,0 +1,29 @@
+"""Errors of colour, in CIELAB under D65."""
+
+import math
+
+import numpy as np
+from skimage.color import deltaE_ciede2000, rgb2lab
+from torch import Tensor
+
+from lowlight.evaluation.metrics.strips import mean_by_strips
+
+_GRAY = 0.01  # sRGB's grays have up to about half this chroma, from rounding in its matrix
+
+
+def delta_e(output: Tensor, reference: Tensor) -> float:
+    """The mean CIEDE2000 difference."""
+    return mean_by_strips(lambda x, y: deltaE_ciede2000(_lab(x), _lab(y)).mean(dtype=float), output, reference)
+
+
+def chroma(output: Tensor, reference: Tensor) -> float:
+    """The output's mean chroma over the reference's: below 1 is paler. A gray reference has none."""
+    found, wanted = (
+        mean_by_strips(lambda x: np.hypot(*_lab(x)[..., 1:].T).mean(dtype=float), image)
+        for image in (output, reference)
+    )
+    return found / wanted if wanted > _GRAY else math.nan
+
+
+def _lab(image: Tensor) -> np.ndarray:
+    return rgb2lab(image[0].permute(1, 2, 0).numpy())

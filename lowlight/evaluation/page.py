@@ -1,0 +1,93 @@
+"""One self-contained HTML page for a comparison: its table, its curves, and a slider for each picture."""
+
+import base64
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from tqdm import tqdm
+
+from lowlight.errors import LowlightError
+from lowlight.evaluation.comparison import Rows
+from lowlight.evaluation.figures import as_png
+from lowlight.evaluation.results import Result
+from lowlight.evaluation.tables import Table
+from lowlight.files import write_atomically
+from lowlight.photos.reading import read_rgb
+
+_MARK = b'<meta name="generator" content="lowlight table">'
+MAX_PICTURES, MAX_SIDE = 50, 1200  # a row's worst; larger ones are shrunk
+_CURVES = {
+    "loss/total": "training loss",
+    "validation/psnr": "validation PSNR (dB)",
+    "validation/ssim": "validation SSIM",
+}
+
+
+def write_page(path: Path, table: Table, rows: Rows) -> None:
+    if path.exists() and not (path.is_file() and _MARK in path.read_bytes()):
+        raise LowlightError(f"{path} exists, and `lowlight table` did not write it")
+    images: dict[str, str] = {}
+    shown = [
+        {"label": label, "pictures": list(_pictures(own[0], number, images))}
+        for number, (label, own) in enumerate(rows.items())
+    ]
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
+    data = {"rows": [row for row in shown if row["pictures"]], "images": images}
+    page = pages.get_template("page.html").render(table=table, curves=_curves(rows), data=data, most=MAX_PICTURES)
+    write_atomically(path, page.encode(errors="backslashreplace"))
+
+
+def _pictures(result: Result, row: int, images: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """Worst first. Rows share their inputs and references in `images`."""
+    per_image, paired = result.metrics["per_image"], "psnr" in result.metrics
+    metric, sign = ("psnr", 1) if paired else (next(iter(next(iter(per_image.values())))), -1)
+    worst = sorted(per_image, key=lambda name: sign * (per_image[name][metric] or 0))[:MAX_PICTURES]
+    for name in tqdm(worst, "pictures", leave=False, disable=None):
+        path = result.folder / "pictures" / name
+        if path.is_file() and path.resolve().is_relative_to(result.folder.resolve()):
+            strip, width = read_rgb(path), read_rgb(result.folder / "enhanced" / name).shape[1]
+            keys = [f"input/{name}", f"{row}/{name}", f"reference/{name}"][: strip.shape[1] // width]
+            images |= {
+                key: _encoded(strip[:, i * width : (i + 1) * width]) for i, key in enumerate(keys) if key not in images
+            }
+            score = per_image[name][metric]
+            yield {"name": name, "output": keys[1], "score": "" if score is None else f"{metric} {score:.2f}"}
+
+
+def _encoded(pixels: np.ndarray) -> str:
+    image, file = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((MAX_SIDE, MAX_SIDE))
+    image.save(file, "WEBP", lossless=True, method=1, quality=20)
+    return "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _curves(rows: Rows) -> str | None:
+    """Of each run's last stage."""
+    figure = Figure(figsize=(14, 4.5), layout="constrained")
+    panels, handles = dict(zip(_CURVES, figure.subplots(1, len(_CURVES)), strict=True)), {}
+    for colour, (label, own) in enumerate(rows.items()):
+        for history in filter(None, (_history(result.folder) for result in own)):
+            for key, axes in panels.items():
+                if points := [(float(row["gradients"]), float(row[key])) for row in history if row.get(key)]:
+                    [handles[label]] = axes.plot(
+                        *zip(*points, strict=True), f".-C{colour % 10}", markersize=3, linewidth=1
+                    )
+                axes.set(xlabel="mini-batch gradients", ylabel=_CURVES[key])
+    if not handles:
+        return None
+    labels = [label.encode(errors="replace").decode().replace("$", r"\$") for label in handles]
+    figure.legend(handles.values(), labels, loc="outside lower center", ncols=3, frameon=False)
+    return base64.b64encode(as_png(figure)).decode()
+
+
+def _history(folder: Path) -> list[dict[str, str]]:
+    path = folder / "history.csv"
+    rows = list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.exists() else []
+    return [row for row in rows if row["stage"] == rows[-1]["stage"]]
