@@ -18,6 +18,7 @@ _OPENING = """\
 [`lowlight reproduce budget=cpu jobs=2`](reproducing.md) made. [The verdict](verdict.md) says what they show.
 Only seed 0's optimizers were validated as they trained; the other cells had `budget.validations=0`. In these records
 the stop rule could end a run a few gradients early, as its rate decayed to 0.
+eval15 [shares 14 of its 15 scenes with the training set, and is more colourful](data.md#lol).
 """
 
 

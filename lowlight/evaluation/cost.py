@@ -15,7 +15,7 @@ SIZE = (400, 600)  # LOL's
 def cost(method: Method | None) -> dict[str, Any]:
     """Multiply-adds are those of the convolutions, matrix products and attention that one picture runs."""
     if not isinstance(method, Learned):
-        return {"parameters": 0, "gmacs": None, "gmacs_at": None}
+        return {"parameters": 0, "gmacs": 0.0 if method is None else None, "gmacs_at": None}
     # The counter sees into attention only where it runs as plain products.
     with FlopCounterMode(display=False) as counter, torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
         method(torch.full((1, 3, *SIZE), 0.1))

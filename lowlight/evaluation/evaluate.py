@@ -72,7 +72,7 @@ def describe_result(result: Mapping[str, Any]) -> str:
         if result["gmacs_at"]
         else []
     )
-    if result["seconds"] is not None:
+    if result["seconds"]:
         costs.append(
             "{:.3g} s a picture on {device} (threads: {threads}, {precision})".format(
                 result["seconds"], **result["environment"]
@@ -113,7 +113,7 @@ def _evaluate_one(listing: Listing, subject: Subject, scorer: Scorer, folder: Pa
     bfloat16 = isinstance(method, Learned) and method.network.bfloat16
     files = fingerprint(path for part in listing.parts for pair in part for path in pair.files)
     return summarize(per_image) | {
-        "seconds": None if method is None else median(seconds),
+        "seconds": 0.0 if method is None else median(seconds),
         "scored_on": "test",
         "fingerprints": {"data": files, "scored": fingerprint_pixels(traces)},
         "data_problems": problems,

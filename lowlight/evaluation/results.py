@@ -37,14 +37,16 @@ def find_results(folders: Iterable[Path]) -> tuple[list[Result], list[Path]]:
         if not (inside := _search(given)):
             raise LowlightError(f"{given} holds no run or evaluation" if given.is_dir() else f"{given}: no such folder")
         found |= {folder.resolve(): folder for folder in inside}
-    results = [_read(folder) for folder in found.values() if (folder / "metrics.json").exists()]
-    unfinished = [folder for folder in found.values() if not (folder / "metrics.json").exists()]
+    unfinished = [path for path in found.values() if not (path.is_file() or (path / "metrics.json").exists())]
+    results = [_read(path) for path in found.values() if path not in unfinished]
     if not results:
         raise LowlightError(f"{unfinished[0]} has not finished")
     return results, unfinished
 
 
 def _search(folder: Path) -> list[Path]:
+    if folder.is_file():  # what `evaluate --json` printed, or a folder's own metrics.json
+        return [folder.parent if folder.name == "metrics.json" else folder]
     found = []
     for parent, children, files in os.walk(folder):
         children.sort()
@@ -60,8 +62,8 @@ def _search(folder: Path) -> list[Path]:
 
 def _read(folder: Path) -> Result:
     metrics = read_result(folder)
-    if "per_image" not in metrics:
-        raise LowlightError(f"{folder} holds no scores of pictures")
+    if not {"per_image", "fingerprints"} <= metrics.keys():
+        raise LowlightError(f"{folder} is not the result of `lowlight train` or `lowlight evaluate`")
     return Result(folder, metrics, metrics["subject"] if "subject" in metrics else run_settings(read_config(folder)[0]))
 
 

@@ -105,8 +105,8 @@ class Network:
         return enough + -enough % self.multiple - side
 
     def _find_multiple(self) -> None:
-        """The least power of 2 whose odd multiples it takes."""
-        for self.multiple in (2**power for power in range(8)):
+        """The least number whose odd multiples it takes: a power of 2, or one of those times a window of 3, 5 or 7."""
+        for self.multiple in (window * 2**power for window in (1, 3, 5, 7) for power in range(8 if window == 1 else 5)):
             odd = _TRIAL_SIDE // self.multiple | 1
             if (error := self._failure(odd * self.multiple, (odd + 2) * self.multiple)) is None:
                 return

@@ -145,7 +145,8 @@ def read_config(folder: Path, holds: str = "files") -> tuple[Command, int]:
 
 
 def read_result(folder: Path) -> dict[str, Any]:
-    path = folder / "metrics.json"
+    """Of a folder, or in a file of its own."""
+    path = folder if folder.is_file() else folder / "metrics.json"
     try:
         result = json.loads(path.read_bytes())
         check_format(path, result["format_version"], METRICS_VERSION)

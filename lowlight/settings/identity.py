@@ -11,9 +11,10 @@ from lowlight.settings.importing import locate
 from lowlight.settings.keys import Flat, assign, describe_changes, flatten, matches
 from lowlight.settings.migrations import with_former_defaults
 
+_VALIDATIONS = "stages.*.validations"  # incidental, unless a callback or a schedule may act on them
 # These may change when a run resumes. Data and starting weights count by their contents, as fingerprints.
 _INCIDENTAL = (
-    *("run_dir", "weights", "lpips", "config_dirs", "logger", "logging", "stages.*.validations"),
+    *("run_dir", "weights", "lpips", "config_dirs", "logger", "logging", _VALIDATIONS),
     *("data.root", "data.memory_gb", "data.workers"),
     *(f"data.source.{key}" for key in ("root", "download_dir", "url", "sha256")),
 )
@@ -38,7 +39,10 @@ def decisive(flat: Flat) -> Flat:
 
 def identity(command: Command) -> Flat:
     """Two commands with equal identities are the same run."""
-    return decisive(flatten(command.settings.model_dump() | {"fingerprints": command.fingerprints}))
+    settings = command.settings
+    flat = flatten(settings.model_dump() | {"fingerprints": command.fingerprints})
+    reacts = any(settings.callbacks.values()) or settings.schedule["_target_"].endswith("Plateau")
+    return decisive(flat) | {key: flat[key] for key in flat if reacts and matches(key, [_VALIDATIONS])}
 
 
 def run_settings(command: Command) -> Flat:
@@ -69,7 +73,11 @@ def changes(stored: Command, asked: Command, release: str | None = None, but: Se
         former = [command for version, command in in_former_releases(asked).items() if release in (None, version)]
         return "" if any(old == _without(identity(command), but) for command in former) else describe_changes(old, new)
     before, now = (
-        {word for word in command.given or () if not is_incidental(word.partition("=")[0]) and word not in but}
+        {
+            word
+            for word in command.given or ()
+            if word not in but and not (is_incidental(word.partition("=")[0]) and word not in old)
+        }
         for command in (stored, asked)
     )
     if {word for word in before if "=" in word} != {word for word in now if "=" in word}:

@@ -17,9 +17,8 @@ from lowlight import configs
 from lowlight.errors import LowlightError, first_line
 
 CONFIGS = "lowlight.configs"
-PATH_KEY = re.compile(
-    r"(.*\.)?(\w*_dir|dirpath|root|file|name|max_time)|(tuning\.)?weights"
-)  # text, whatever it spells
+# Settings that are text, whatever they spell.
+PATH_KEY = re.compile(r"(.*\.)?((run|save|download)_dir|dirpath|root|file|name|max_time)|(tuning\.)?weights")
 
 _FOLDER = Path(configs.__file__).parent
 _SHIPPED = frozenset((_FOLDER / "shipped.txt").read_text().splitlines())

@@ -15,6 +15,7 @@ from lowlight.evaluation.pictures import save_pictures
 from lowlight.evaluation.scoring import Scorer, Scores, means
 from lowlight.training.history import History
 from lowlight.training.scoring import score_pair
+from lowlight.training.shares import gradient_shares
 from lowlight.training.stage import Stage
 
 
@@ -89,7 +90,7 @@ class Enhancement(lightning.LightningModule):
 
     def on_validation_epoch_end(self) -> None:
         scores = self._defined_means()
-        shares = self.ranks.on_first(self.stage.gradient_shares)
+        shares = self.ranks.on_first(partial(gradient_shares, self.stage))
         values = {f"validation/{name}": value for name, value in scores.items()}
         values |= {f"gradient_share/{name}": share for name, share in shares.items()}
         self.history.add(self.stage, values)

@@ -89,15 +89,34 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
     watched = bool(settings.callbacks or settings.trainer.max_time)
     module = Enhancement(stages, history, scorers(validation=True), settings.logging.every_steps, watched)
     module.test_scorer, module.picture_folder = test_scorer, run.path
-    keeper, data = (
-        Keeper(run, module, splits.validation),
-        PairsModule(splits, settings.score_on, ranks.rank, ranks.size),
-    )
-    versions = checkpoint["loggers"] if checkpoint else {}
-    with warnings.catch_warnings(), on_stop_signal(keeper.note_signal), ExitStack() as logging_to:
+    keeper = Keeper(run, module, splits.validation)
+    with warnings.catch_warnings(), on_stop_signal(keeper.note_signal):
         warnings.filterwarnings("ignore", module="lightning")  # advice on loaders and launchers that does not apply
-        trainer = make_trainer(settings, ranks, run.path, [keeper], versions)
-        ranks.on_first(run.begin)
+        _fit_and_test(run, module, PairsModule(splits, settings.score_on, ranks.rank, ranks.size), keeper, checkpoint)
+    scored = fingerprint_pixels(splits.traces[pair] for pair in getattr(splits, settings.score_on))
+    result = summarize(module.per_image) | {
+        "scored_on": settings.score_on,
+        "synthetic": listing.synthetic,
+        "pairs": splits.counts(),
+        "stages": stage_records(history.rows),
+        "best": best_record(history.best()),
+        "fingerprints": run.command.fingerprints | {"scored": scored},
+        "data_problems": splits.problems,
+        "metrics": test_scorer.about(),
+        "environment": describe_machine(ranks.device, network.bfloat16, ranks.size),
+    }
+    ranks.on_first(lambda: write_json(run.path / "metrics.json", result))
+    if keeper.signal:  # it came too late for a vote, and must still end a sweep
+        raise Stopped(keeper.signal)
+
+
+def _fit_and_test(
+    run: Run, module: Enhancement, data: PairsModule, keeper: Keeper, checkpoint: dict[str, Any] | None
+) -> None:
+    settings, ranks, versions = run.command.settings, module.ranks, checkpoint["loggers"] if checkpoint else {}
+    trainer = make_trainer(settings, ranks, run.path, [keeper], versions)
+    ranks.on_first(run.begin)
+    with ExitStack() as logging_to:
         for logger in trainer.loggers:
             ranks.on_first(partial(logging_to.enter_context, opened(logger, identity(run.command), versions)))
         if checkpoint:
@@ -110,24 +129,9 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
             trainer.fit(module, datamodule=data)
         module.to(ranks.device).stage.keep_output_weights()  # Lightning leaves it on the CPU
         ranks.on_first(lambda: keeper.save_weights("model.safetensors"))
-        if history.rows:
-            ranks.on_first(lambda: write_atomically(run.path / "curves.png", curves(history.rows)))
+        if module.history.rows:
+            ranks.on_first(lambda: write_atomically(run.path / "curves.png", curves(module.history.rows)))
         trainer.test(module, data, verbose=False)
-    result = summarize(module.per_image) | {
-        "scored_on": settings.score_on,
-        "synthetic": listing.synthetic,
-        "pairs": splits.counts(),
-        "stages": stage_records(history.rows),
-        "best": best_record(history.best()),
-        "fingerprints": run.command.fingerprints
-        | {"scored": fingerprint_pixels(splits.traces[pair] for pair in getattr(splits, settings.score_on))},
-        "data_problems": splits.problems,
-        "metrics": test_scorer.about(),
-        "environment": describe_machine(ranks.device, network.bfloat16, ranks.size),
-    }
-    ranks.on_first(lambda: write_json(run.path / "metrics.json", result))
-    if keeper.signal:  # it came too late for a vote, and must still end a sweep
-        raise Stopped(keeper.signal)
 
 
 def _read(run: Run, listing: Listing, store: Store, ranks: Ranks) -> Splits:
@@ -136,8 +140,13 @@ def _read(run: Run, listing: Listing, store: Store, ranks: Ranks) -> Splits:
         more = f", and {len(listing.unused) - 5} more" if listing.unused[5:] else ""
         log.warning(f"not used, since they are in no pair: {', '.join(map(str, listing.unused[:5]))}{more}")
     crop = max(settings.stages[name].crop for name in settings.stage_names())
-    options = {"held_out": data.held_out, "workers": data.workers, "progress": ranks.rank == 0, "rule": run.split_rule}
-    splits = load_splits(listing, store, min_side=crop, **options)  # type: ignore[arg-type]
+    options: dict[str, Any] = {
+        "held_out": data.held_out,
+        "workers": data.workers,
+        "progress": ranks.rank == 0,
+        "rule": run.split_rule,
+    }
+    splits = load_splits(listing, store, min_side=crop, **options)
     counts = ", ".join(f"{count} {part}" for part, count in splits.counts().items())
     log.info(f"{run.path}: {counts} {'pairs' if listing.paired else 'photos'}, on {ranks.device}")
     report(splits.problems)

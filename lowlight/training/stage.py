@@ -106,7 +106,7 @@ class Stage:
                 totals[-1] += len(indices)
             return terms.sum()
 
-        self._seed_streams(f"{step}/{self.ranks.rank}")
+        self.seed_for(f"{step}/{self.ranks.rank}")
         self.rate.before_step(step, self.progress)
         self.optimizer.zero_grad()
         self.estimator.backward(loss)
@@ -147,23 +147,6 @@ class Stage:
             result = {name: tensor.clone() for name, tensor in self.model.state_dict().items()}
         self.model.load_state_dict(result)
 
-    def gradient_shares(self) -> dict[str, float]:
-        """The norm of each term's gradient, as a part of the sum of those norms, on crops of 32 evenly spaced pairs."""
-        if len(self.loss.weights) == 1:
-            return {}
-        count = len(self.crops.pairs)
-        indices = torch.arange(0, count, math.ceil(count / 32))
-        sums: dict[str, Tensor] = {}
-        self._seed_streams("shares")
-        with restoring_buffers(self.model), self.network.in_mode(training=True), torch.enable_grad():
-            for chunk in indices.tensor_split(math.ceil(len(indices) / 8)):
-                for name, term in self.terms(chunk.tolist(), 0).items():
-                    term = len(chunk) * term.requires_grad_()  # a model may have a layer that no weight moves
-                    grads = torch.autograd.grad(term, self.params, retain_graph=True, materialize_grads=True)
-                    sums[name] = sums.get(name, 0) + torch.cat([grad.to_dense().flatten() for grad in grads])
-        norms = {name: gradient.norm().item() for name, gradient in sums.items()}
-        return {name: norm / (sum(norms.values()) or 1) for name, norm in norms.items()}
-
     def state_dict(self) -> dict[str, Any]:
         parts = {name: getattr(self, name).state_dict() for name in ("optimizer", "estimator", "rate")}
         return {"name": self.name, "seconds": self.seconds, "converged": self.converged} | parts
@@ -184,12 +167,12 @@ class Stage:
                     raise ValueError("it does not depend on the weights")
 
     def _run_refit_batch(self, number: int) -> None:
-        self._seed_streams(f"refit/{number}")
+        self.seed_for(f"refit/{number}")
         indices = torch.randperm(len(self.crops.pairs))[: self.estimator.batch_size].tolist()
         batch = self.crops.batch(indices, number, self.ranks.device)
         self.network(batch.low, self.network.survey(batch.overview))
 
-    def _seed_streams(self, purpose: str) -> None:
+    def seed_for(self, purpose: str) -> None:
         seed_streams(zlib.crc32(f"{self.seed}/{purpose}".encode()), self.ranks.device)
 
 

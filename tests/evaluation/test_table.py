@@ -101,9 +101,11 @@ def test_users_text_stays_text(table):
         table("a", "--html", "b/config.yaml")
 
 
-def test_released_runs_share_a_table_with_a_new_evaluation(table):
+def test_released_runs_share_a_table_with_a_new_evaluation(table, capsys):
     released = REPOSITORY / "tests/training/released"
-    main(["evaluate", str(released / "pairs"), "--method", "input", "--lpips", "none", "-o", "input"])
+    main(["evaluate", str(released / "pairs"), "--method", "input", "--lpips", "none", "-o", "input", "--json"])
+    Path("input.json").write_text(capsys.readouterr().out)
+    assert table("input.json") == table("input")
     lines = table("input", *sorted(released.glob("0.3.0-*/finished")))
     assert [round(float(line["psnr"]), 2) for line in lines.values()][1:] == [15.31, 24.16]
     assert [bool(line["delta_e"]) for line in lines.values()] == [True, False, False]

@@ -105,6 +105,7 @@ def test_only_a_model_that_states_its_reach_is_tiled_and_neither_has_seams(make,
 def test_a_u_net_takes_any_size_here_and_as_onnx(tmp_path):
     model = own_models.UNet()
     assert Network(model).multiple == 8
+    assert Network(torch.nn.Sequential(torch.nn.PixelUnshuffle(6), torch.nn.PixelShuffle(6))).multiple == 6
     torch.save(model.state_dict(), tmp_path / "w.pth")
     main(["export", "--weights", str(tmp_path / "w.pth"), "--model", "own_models.UNet", "-o", str(tmp_path / "m.onnx")])
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")

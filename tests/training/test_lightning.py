@@ -36,6 +36,8 @@ def test_early_stopping_ends_the_run_for_good(run_own):
     assert result(folder)["stages"]["finetune"]["steps"] == 6
     (folder / "metrics.json").unlink()  # as if it was killed while scoring
     assert result(run_own("Gain", *overrides))["stages"]["finetune"]["steps"] == 6
+    with pytest.raises(LowlightError, match="validations was 6"):
+        run_own("Gain", *overrides, "stages.finetune.validations=12")
 
 
 def test_a_model_checkpoint_holds_x_tilde(run_own):

@@ -1,0 +1,105 @@
+"""What each command does. It imports what it needs when it runs, so that --help is instant."""
+
+import argparse
+import json
+from typing import Any
+
+from lowlight.messages import log
+
+
+def run_enhance(arguments: argparse.Namespace) -> None:
+    from lowlight.hardware import keep_freed_memory
+    from lowlight.inference import Enhancer
+
+    keep_freed_memory()
+    enhancer = Enhancer(arguments.weights, arguments.method, arguments.brightness, arguments.precision, arguments.model)
+    options = {name: getattr(arguments, name) for name in ("layers", "compare", "overwrite")}
+    count = len(enhancer.enhance_files(arguments.inputs, arguments.output, **options))
+    log.info(f"{count} photo{'s' * (count > 1)} enhanced into {arguments.output}")
+
+
+def run_export(arguments: argparse.Namespace) -> None:
+    from lowlight.inference.export import export_onnx
+
+    export_onnx(arguments.weights, arguments.output, arguments.overwrite, arguments.model)
+    log.info(f"wrote {arguments.output}")
+
+
+def _scorer(arguments: argparse.Namespace, paired: bool = True) -> Any:
+    from lowlight.evaluation.scoring import Scorer
+    from lowlight.hardware import default_device
+
+    return Scorer(
+        arguments.lpips if paired else "none", arguments.metrics, arguments.config_dir, device=default_device()
+    )
+
+
+def run_score(arguments: argparse.Namespace) -> None:
+    from lowlight.evaluation.scoring import describe, score_folders
+
+    result = score_folders(arguments.outputs, arguments.references, _scorer(arguments))
+    print(json.dumps(result, indent=2) if arguments.json else f"{len(result['per_image'])} images: {describe(result)}")
+
+
+def run_evaluate(arguments: argparse.Namespace) -> None:
+    from lowlight.data.layouts import find_test_set
+    from lowlight.evaluation.evaluate import describe_result, evaluate, load_subject
+
+    listings = {root: find_test_set(root) for root in arguments.data}
+    subject = load_subject(arguments.weights, arguments.method, arguments.model, arguments.precision)
+    scorer = _scorer(arguments, any(listing.paired for listing in listings.values()))
+    results = evaluate(listings, subject, scorer, arguments.output)
+    if arguments.json:
+        print(json.dumps(results if len(results) > 1 else next(iter(results.values())), indent=2))
+    else:
+        print(*map(describe_result, results.values()), sep="\n")
+
+
+def run_table(arguments: argparse.Namespace) -> None:
+    from lowlight.evaluation.comparison import compare_folders
+    from lowlight.evaluation.page import write_page
+    from lowlight.evaluation.tables import FORMATS
+
+    table, rows = compare_folders(arguments.folders, arguments.baseline, arguments.metrics)
+    if arguments.html:
+        write_page(arguments.html, table, rows)
+    if arguments.format == "csv":  # it has no place for them
+        log.info("\n".join(table.notes))
+    print(FORMATS[arguments.format](table), end="")
+
+
+def run_check(arguments: argparse.Namespace) -> None:
+    from lowlight.data.layouts import find_pairs
+    from lowlight.data.splits import check
+
+    listing = find_pairs(arguments.data)
+    problems = check(listing) | ({"in no pair": list(map(str, listing.unused))} if listing.unused else {})
+    print(f"{sum(map(len, listing.parts))} pairs" + ("" if problems else ", and nothing wrong with them"))
+    for heading, lines in problems.items():
+        print(f"{heading} ({len(lines)}):", *lines, sep="\n  ")
+
+
+def run_reproduce(arguments: argparse.Namespace) -> None:
+    from lowlight.studies.reproduction.run import reproduce
+    from lowlight.studies.reproduction.settings import read_settings
+
+    reproduce(read_settings(arguments.overrides))
+
+
+def run_tune(arguments: argparse.Namespace) -> None:
+    from lowlight.studies.reproduction.settings import read_settings
+    from lowlight.studies.reproduction.tuning import tune
+
+    tune(read_settings(arguments.overrides))
+
+
+def run_compare(arguments: argparse.Namespace) -> None:
+    from lowlight.studies.composite.study import compare
+
+    compare(arguments.overrides)
+
+
+def run_report(arguments: argparse.Namespace) -> None:
+    from lowlight.studies.reproduction.report import write_report
+
+    write_report(arguments.folder)

@@ -1,0 +1,92 @@
+"""The commands and their options."""
+
+import argparse
+from pathlib import Path
+
+from lowlight.cli import actions
+from lowlight.configs import METHODS, PROBLEMS
+
+_PRECISIONS = ("auto", "float32", "bfloat16")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("lowlight", description="Brighten dark photos, and train and score the enhancers.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands.add_parser("train", help="train a model, as in: lowlight train optimizer=stnadam_sarah")
+
+    weights_help = "a run folder, a .safetensors or .pth file, or retinex_plus (the default) or retinex_net"
+    model_help = "your own class for those weights: mynet.Net, 'mynet.Net(width=16)', or a YAML file"
+    enhance = commands.add_parser("enhance", help="brighten photos")
+    enhance.add_argument("inputs", metavar="FILE_OR_DIR", type=Path, nargs="+")
+    enhance.add_argument("-o", "--output", metavar="DIR", type=Path, required=True)
+    choice = enhance.add_mutually_exclusive_group()
+    choice.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    choice.add_argument("--method", choices=METHODS, help="a classical method instead of a network")
+    enhance.add_argument("--model", metavar="CLASS", help=model_help)
+    enhance.add_argument("--brightness", metavar="FACTOR", type=float, default=1.0, help="scales the result")
+    enhance.add_argument("--layers", action="store_true", help="also fill DIR/reflectance and DIR/illumination")
+    enhance.add_argument("--compare", action="store_true", help="also save before/after pictures in DIR/compare")
+    enhance.add_argument("--precision", choices=_PRECISIONS, default="auto")
+    enhance.add_argument("--overwrite", action="store_true", help="replace existing outputs (never an input)")
+    enhance.set_defaults(run=actions.run_enhance)
+
+    export = commands.add_parser("export", help="write a network as ONNX")
+    export.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    export.add_argument("--model", metavar="CLASS", help=model_help)
+    export.add_argument("-o", "--output", metavar="FILE", type=Path, required=True)
+    export.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    export.set_defaults(run=actions.run_export)
+
+    score = commands.add_parser("score", help="score a folder of images against their references")
+    score.add_argument("outputs", metavar="OUTPUT_DIR", type=Path)
+    score.add_argument("references", metavar="REFERENCE_DIR", type=Path)
+    score.set_defaults(run=actions.run_score)
+
+    evaluate = commands.add_parser("evaluate", help="enhance test sets and score the results")
+    evaluate.add_argument(
+        "data", metavar="DATA", type=Path, nargs="+", help="a folder of pairs, of splits or of dark photos"
+    )
+    choice = evaluate.add_mutually_exclusive_group()
+    choice.add_argument("--weights", metavar="FILE", type=Path, help=weights_help)
+    choice.add_argument("--method", choices=("input", *METHODS), help="a classical method; input changes nothing")
+    evaluate.add_argument("--model", metavar="CLASS", help=model_help)
+    evaluate.add_argument("--precision", choices=_PRECISIONS, help="(default: a run's own, or else float32)")
+    evaluate.add_argument("-o", "--output", metavar="DIR", type=Path, help="keep the scores and pictures, for `table`")
+    evaluate.set_defaults(run=actions.run_evaluate)
+
+    table = commands.add_parser("table", help="compare runs, sweeps and evaluations")
+    table.add_argument("folders", metavar="RUN_DIR", type=Path, nargs="+")
+    table.add_argument("--format", choices=("markdown", "latex", "csv"), default="markdown")
+    table.add_argument("--baseline", metavar="ROW", help="a row's folder, name or a word of that (default: the first)")
+    table.add_argument("--html", metavar="FILE", type=Path, help="also write a page with curves and pictures")
+    table.set_defaults(run=actions.run_table)
+
+    for command in (score, evaluate, table):
+        command.add_argument("--metrics", metavar="A,B", type=lambda text: text.split(","), help="only these")
+    for command in (score, evaluate):
+        command.add_argument("--json", action="store_true", help="print the means and each image's scores as JSON")
+        command.add_argument(
+            "--lpips", choices=("vgg", "alex", "none"), default="vgg", help="its backbone (default: vgg)"
+        )
+        command.add_argument("--config-dir", metavar="DIR", action="append", default=[], help="add DIR/metric/*.yaml")
+
+    check = commands.add_parser("check", help="name wrong pairs, and test pictures that are in the training set")
+    check.add_argument("data", metavar="DATA", type=Path)
+    check.set_defaults(run=actions.run_check)
+
+    racing = "budget=smoke|cpu|paper data.root=DIR run_dir=DIR lpips=vgg|alex|none seeds=[0,1] jobs=N"
+    problems = "|".join(PROBLEMS)
+    comparing = f"problem={problems} problem.file=FILE passes=N run_dir=DIR study=race|paths|intervals"
+    for name, run, purpose, settings in (
+        ("reproduce", actions.run_reproduce, "train and score everything in the paper's Tables 2 and 3", racing),
+        ("tune", actions.run_tune, "try each optimizer's learning rates on the validation split", racing),
+        ("compare", actions.run_compare, "race the optimizers on a small composite problem", comparing),
+    ):
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.add_argument("overrides", metavar="SETTING=VALUE", nargs="*", help=f"{settings} ...")
+        command.set_defaults(run=run)
+
+    report = commands.add_parser("report", help="write the tables and report.html from a folder's records alone")
+    report.add_argument("folder", metavar="RUN_DIR", type=Path)
+    report.set_defaults(run=actions.run_report)
+    return parser
