@@ -78,18 +78,17 @@ class Estimator(ABC):
         unless that is an estimate from before the weights last moved.
         """
         moved, self._buffers = self._point.has_moved(), Buffers(self.model)
-        self._zeros = torch.zeros_like(self._point.value())
+        self._zeros = self._point.zeros()
         self._sums = self._zeros.new_zeros(2 + self._buffers.size)  # over samples: 1, the loss, the buffers' changes
         self._unsent = torch.zeros_like(self._sums)
         estimate = self._estimate(loss)
         means = self._sums[1:] / self._sums[0]
         if self._buffers.size:
             self._buffers.apply(means[1:])
-        if self._scaler is not None:
-            if not estimate.isfinite().all():  # the scaler will skip this step, and wait for the device to know it
-                self.memory = {}
-            estimate = self._scaler.scale(estimate)
-        self._point.add_to_grad(estimate, moved)
+        self._point.add_to_grad(estimate if self._scaler is None else self._scaler.scale(estimate), moved)
+        if self._scaler is not None and not estimate.isfinite().all():  # the scaler will skip this step
+            self.memory = {}
+            self._point.expire()
         self.step += 1
         return means[0]
 
@@ -148,7 +147,7 @@ class Estimator(ABC):
         rank, ranks = (0, 1) if group is None else (group.rank(), group.size())
         mine = indices[(rank + (self.samples_seen if turn is None else turn)) % ranks :: ranks]
         self.samples_seen += len(indices)
-        total = self._zeros.clone()
+        total = torch.zeros_like(self._zeros)
         for chunk in self._chunks(list(mine)):
             total.add_(self._gradient(loss, chunk), alpha=len(chunk) / len(indices))
         return total

@@ -37,11 +37,14 @@ class Point:
         devices = sorted({str(param.device) for param in self.params})
         require(len(devices) == 1, "params", devices, "on one device")
         self._sizes = [real(param).numel() for param in self.params]
+        self._dtype = self.value().dtype
         self._written: dict[int, Tensor] = {}  # the estimates in `.grad`, by the parameter's position
         self._written_at = -1  # the sum of the parameters' version counters
-        self._checksums = _checksums(self.params)  # at that time
-        self._finite: Tensor | bool = True  # whether that estimate was
+        self._checksums: Tensor | None = None  # at that time
         self._watch()
+
+    def zeros(self) -> Tensor:
+        return self.params[0].new_zeros(sum(self._sizes), dtype=self._dtype)
 
     def value(self) -> Tensor:
         return flatten(self.params)
@@ -67,8 +70,10 @@ class Point:
 
     def add_to_grad(self, estimate: Tensor, moved: bool) -> None:
         """Adds to `.grad`, as `loss.backward()` does, but replaces an estimate that was made at other weights."""
-        checksums = _checksums(self.params)
-        stays = (self._checksums == checksums).all() & self._finite
+        # A step through `.data` shows only in the checksums. A caller who clears `.grad` is spared their cost.
+        cleared = bool(self._written) and all(param.grad is None for param in self.params)
+        checksums = None if cleared else _checksums(self.params)
+        stays = None if checksums is None or self._checksums is None else (self._checksums == checksums).all()
         for index, (param, part) in enumerate(zip(self.params, self._split(estimate), strict=True)):
             if not param.requires_grad:
                 continue
@@ -77,10 +82,9 @@ class Point:
             if param.grad is not None and param.grad is not self._written.get(index):
                 grad += param.grad
             elif param.grad is not None and not moved:
-                # A step through `.data` shows only in the checksums, and one that a GradScaler skipped not even there.
-                grad += param.grad.where(stays, 0)
+                grad += param.grad if stays is None else param.grad.where(stays, 0)
             param.grad = self._written[index] = grad
-        self._written_at, self._checksums, self._finite = self._versions(), checksums, estimate.isfinite().all()
+        self._written_at, self._checksums = self._versions(), checksums
 
     def has_moved(self) -> bool:
         """Since the latest estimate."""
@@ -98,7 +102,7 @@ class Point:
             alive = point()
             if alive is None or param.grad is not alive._written.get(index):
                 return
-            if alive.has_moved() or _checksums([param]) != alive._checksums[index]:
+            if alive.has_moved() or (alive._checksums is not None and _checksums([param]) != alive._checksums[index]):
                 del alive._written[index]
 
         for index, param in enumerate(self.params):
