@@ -117,6 +117,6 @@ def _evaluate_one(listing: Listing, subject: Subject, scorer: Scorer, folder: Pa
         "scored_on": "test",
         "fingerprints": {"data": files, "scored": fingerprint_pixels(traces)},
         "data_problems": problems,
-        "metrics": scorer.about(),
+        "metrics": scorer.about(listing.paired),
         "environment": describe_machine(default_device(), bfloat16),
     }

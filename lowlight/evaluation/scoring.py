@@ -58,12 +58,13 @@ class Scorer:
             elif device is not None and hasattr(metric, "to"):
                 metric.to(device)
 
-    def about(self) -> dict[str, Any]:
-        """What a table needs to know of each metric. The recipe is only compared, and never built."""
+    def about(self, paired: bool) -> dict[str, Any]:
+        """What a table needs to know of each metric that applies. The recipe is only compared, and never built."""
         shown = {"title", "better", "digits"}
         return {
             name: e.model_dump(include=shown) | {"recipe": json.dumps(e.recipe, sort_keys=True)}
             for name, e in self.entries.items()
+            if paired or name not in self._paired
         }
 
     @torch.no_grad()

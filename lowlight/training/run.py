@@ -102,7 +102,7 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
         "best": best_record(history.best()),
         "fingerprints": run.command.fingerprints | {"scored": scored},
         "data_problems": splits.problems,
-        "metrics": test_scorer.about(),
+        "metrics": test_scorer.about(listing.paired),
         "environment": describe_machine(ranks.device, network.bfloat16, ranks.size),
     }
     ranks.on_first(lambda: write_json(run.path / "metrics.json", result))

@@ -19,7 +19,9 @@ def settings(*overrides):
 def with_file(tmp_path, monkeypatch):
     """The settings that the command line ends up with, given a file in --config-dir."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lowlight.training.command.train", lambda config: found.append(resolve(config).settings))
+    monkeypatch.setattr(
+        "lowlight.training.command.train", lambda config: found.append(resolve(config).settings) or tmp_path / "run"
+    )
     found = []
 
     def with_file(name, content, *arguments):
