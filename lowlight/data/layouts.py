@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lowlight.data.pairs import HIGH, LOW, FilePair, Pair, images_by_name, match_folders, match_in_one_folder
+from lowlight.data.pairs import (
+    HIGH,
+    LOW,
+    FilePair,
+    Pair,
+    fingerprint,
+    images_by_name,
+    match_folders,
+    match_in_one_folder,
+)
 from lowlight.errors import LowlightError
 from lowlight.photos.finding import is_stray
 
@@ -29,6 +38,10 @@ class Listing:
     @property
     def parts(self) -> tuple[Sequence[Pair], ...]:
         return self.train, self.validation, self.test
+
+    def fingerprint(self) -> str:
+        """Of all its files' contents."""
+        return fingerprint(path for part in self.parts for pair in part for path in pair.files)
 
 
 def find_pairs(root: Path) -> Listing:

@@ -11,7 +11,6 @@ from tqdm import tqdm
 
 from lowlight.data.checks import find_problems, fingerprint_pixels, report, trace
 from lowlight.data.layouts import Listing
-from lowlight.data.pairs import fingerprint
 from lowlight.errors import LowlightError
 from lowlight.evaluation.cost import cost
 from lowlight.evaluation.pictures import save_pictures
@@ -111,11 +110,10 @@ def _evaluate_one(listing: Listing, subject: Subject, scorer: Scorer, folder: Pa
             save_pictures(folder, pair.name, pixels, output)
     problems = report(find_problems(listing, [], traces))
     bfloat16 = isinstance(method, Learned) and method.network.bfloat16
-    files = fingerprint(path for part in listing.parts for pair in part for path in pair.files)
     return summarize(per_image) | {
         "seconds": 0.0 if method is None else median(seconds),
         "scored_on": "test",
-        "fingerprints": {"data": files, "scored": fingerprint_pixels(traces)},
+        "fingerprints": {"data": listing.fingerprint(), "scored": fingerprint_pixels(traces)},
         "data_problems": problems,
         "metrics": scorer.about(listing.paired),
         "environment": describe_machine(default_device(), bfloat16),

@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from .checks import require, require_above, require_at_least
@@ -95,6 +94,3 @@ class MatrixSTNAdam(SeparateOutput):
                     torch._foreach_copy_(
                         points, [penalty.prox(p, size / s) for p, s in zip(points, scales, strict=True)]
                     )
-
-    def _outputs(self) -> dict[Tensor, Tensor]:
-        return {param: state["output"] for param, state in self.state.items() if "output" in state}

@@ -16,8 +16,8 @@ class SeparateOutput(Rule):
     _showing_output = False
 
     def _outputs(self) -> dict[Tensor, Tensor]:
-        """The result, for each parameter where it differs."""
-        raise NotImplementedError
+        """The result, for each parameter where it differs: by default its state's "output"."""
+        return {param: state["output"] for param, state in self.state.items() if "output" in state}
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         if self._showing_output:

@@ -89,6 +89,3 @@ class STNAdam(SeparateOutput, ScalarMomentRule):
         """The stop rule ||x~_{k+1} - x~_k|| <= tolerance, for the latest step. Waits for the device."""
         moves = [torch.dist(before, after) for before, after in self._last_move]
         return bool(moves) and bool(torch.stack(moves).norm() <= tolerance)
-
-    def _outputs(self) -> dict[Tensor, Tensor]:
-        return {param: state["output"] for param, state in self.state.items() if "output" in state}

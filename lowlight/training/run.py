@@ -69,7 +69,7 @@ def _run_rank(command: Command, quiet: bool, may_extend: bool) -> Path:
 
 def _fingerprints(settings: Settings, listing: Listing) -> dict[str, Any]:
     return {
-        "data": fingerprint(path for part in listing.parts for pair in part for path in pair.files),
+        "data": listing.fingerprint(),
         "listed": [len(part) for part in listing.parts],
         "weights": None if settings.weights is None else fingerprint([find_weights(settings.weights)]),
     }

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from lowlight.data.layouts import Listing, find_pairs
-from lowlight.data.pairs import Pair, fingerprint
+from lowlight.data.pairs import Pair
 from lowlight.errors import LowlightError
 from lowlight.photos.photo import Photo
 from lowlight.photos.writing import write_photo
@@ -30,7 +30,7 @@ def prepare(settings: Values) -> Dataset:
     listing: Listing = build("data.source", training_command(settings, root).settings.data.source)
     if not listing.test:
         raise LowlightError(f"data.root: {root} needs a test part, in eval15/ or test/, for the methods to share")
-    digest = fingerprint(path for pair in itertools.chain(*listing.parts) for path in pair.files)
+    digest = listing.fingerprint()
     side, count = settings["budget"]["crop_to"], settings["budget"]["max_pairs"]
     if side or count:
         root = Path(settings["run_dir"], "data", f"{digest[:8]}-{side}-{count}").absolute()
