@@ -15,7 +15,7 @@ _OPENING = """\
 # Tables 2 and 3
 
 `python scripts/write_tables.py` writes this page from the records in `results/cpu/`, which
-[`lowlight reproduce budget=cpu seeds=[0,1] budget.validations=0`](reproducing.md) made, but for one ablation.
+[`lowlight reproduce budget=cpu budget.validations=0`](reproducing.md) made.
 [The verdict](verdict.md) says what they show. Other work shared the machine, so the times are rough.
 eval15 [shares 14 of its 15 scenes with the training set, and is more colourful](data.md#lol).
 """
