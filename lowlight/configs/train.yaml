@@ -17,6 +17,8 @@ defaults:
   - experiment: cpu     # or paper, if the run has a GPU
   - optional combination: ${experiment}-${optimizer}
   - optional combination/loss: ${experiment}-${loss}
+  - optional combination/model: ${experiment}-${model}
+  - optional combination/rate: ${experiment}-${model}-${optimizer}  # the winners of `lowlight tune budget=defaults`
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -7,6 +7,7 @@ It may offer more:
     survey(overview)               an (n, k, 1, 1) reading of whole pictures, from reduced copies. Its crops and tiles
                                    then get that reading: forward(image, survey). A larger one is a map of the
                                    picture, and they get their part of it. It may be a tuple of both kinds.
+    surveys = False                turns that off, for a class that needs it only under some arguments.
     retinex_layers(image)          its `Layers`, for the losses that need them and for `enhance --layers`.
     mixed_precision = False        if it has this switch, it runs in bfloat16 by itself when that is set.
 
@@ -52,7 +53,8 @@ class Network:
             raise LowlightError(f"model: {type(model).__name__} is not a torch.nn.Module")
         self.model: Any = model
         self.name = type(model).__name__
-        self.surveys, self.has_layers = self._offers("survey"), self._offers("retinex_layers")
+        self.surveys = self._offers("survey") and getattr(model, "surveys", True)
+        self.has_layers = self._offers("retinex_layers")
         # An unknown model may hold an operation that bfloat16 ruins, so `auto` leaves it in float32.
         switches = hasattr(model, "mixed_precision")
         self.bfloat16 = uses_bfloat16(precision, self.device) and (switches or precision != "auto")

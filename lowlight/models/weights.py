@@ -19,7 +19,8 @@ from lowlight.settings.importing import locate
 FORMAT_VERSION = 1
 
 _SHIPPED = {path.stem: path for path in (Path(__file__).parents[1] / "weights").glob("*.safetensors")}
-FORMER_NAMES = {"retinex_plus": ("retinex_plus_2",), "retinex_net": ("retinex_net_1",)}  # in earlier releases
+# What each name meant in earlier releases.
+FORMER_NAMES = {"retinex_plus": ("retinex_plus_2",), "retinex_net": ("retinex_net_2", "retinex_net_1")}
 _UNSTATED = {"RetinexPlus": {"channels": 24, "revision": 1}}  # what 0.2.0's files leave out
 
 

@@ -13,6 +13,7 @@
       stages.enhance.gradients: 1200
       stages.enhance.warmup: 20
       stages.enhance.trains: enhance_net
+      stages.finetune.gradients: 6000
   - if: {name: [cpu]}
     unless: optimizer@stages.decompose.optimizer
     was:
@@ -56,6 +57,18 @@
       stages.enhance.loss.l_half_smoothing: null
       stages.enhance.loss.nuclear_smoothing: null
       stages.enhance.loss.groups: null
+  - if: {name: [cpu], optimizer.name: [stnadam_sarah, stnadam_spider, mbsga], optimizer.lr: [0.003, 0.001]}
+    was: {optimizer.lr: 0.01}
+  - if: {name: [cpu], optimizer.name: [sadam, stnadam_sgd, snadam, stnadam_saga, stnadam_svrg, tnadam], optimizer.lr: [0.003, 0.01, 0.03]}
+    was: {optimizer.lr: 0.1}
+  - if: {name: [cpu], optimizer.name: [sgd], optimizer.lr: [0.001]}
+    was: {optimizer.lr: 0.03}
+  - if: {name: [cpu], optimizer.name: [adam], optimizer.lr: [1.0e-5]}
+    was: {optimizer.lr: 3.0e-4}
+  - if: {name: [cpu], optimizer.name: [adamw, adan], optimizer.lr: [1.0e-5, 3.0e-5]}
+    was: {optimizer.lr: 0.001}
+  - if: {name: [cpu], optimizer.name: [stnadam_matrix], optimizer.lr: [1.0e-4]}
+    was: {optimizer.lr: 0.006}
   - if: {budget.name: [cpu]}
     was: {budget.experiment: cpu, budget.gradients: 1000}
   - if: {budget.name: [smoke, cpu, paper]}
@@ -83,7 +96,7 @@
   - if: {stages.decompose.trains: [decom_net]}
     was: {stages.decompose.optimizer.lr: 5.0e-4, stages.enhance.optimizer.lr: 5.0e-4}
   - if: {model._target_: [lowlight.models.RetinexNet]}
-    was: {model.denoise_radius: 3, model.denoise_eps: 1.0e-4}
+    was: {model.denoise_radius: 3, model.denoise_eps: 1.0e-4, model.metered: null}
   - if: {optimizer.estimator.max_pass: [512]}
     was: {optimizer.estimator.max_pass: null}
   - if: {model._target_: [lowlight.models.RetinexPlus]}

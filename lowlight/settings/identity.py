@@ -23,6 +23,7 @@ _LIMITS = ("trainer.max_steps", "trainer.max_time")  # all the rest of `trainer`
 # An identity leaves these out, so that it equals that of a run or a record from before they were settings.
 _IMPLIED = {
     "*.counts": "gradients",
+    "model.metered": False,
     "*schedule._target_": "lowlight.training.schedules.Cosine",
     "*loss.weights.colour": 0,
     "*optimizer.estimator.at_once": True,

@@ -96,6 +96,6 @@ def _text(_: Path, seed: int, context: int = 32) -> Task:
 
 TASKS: dict[str, Callable[[Path, int], Task]] = {
     "retinex_plus": partial(_enhancing, "experiment=plus_2"),
-    "retinex_net": partial(_enhancing, "experiment=cpu model.channels=32 data.batch_size=8"),
+    "retinex_net": partial(_enhancing, "experiment=cpu model.channels=32 model.metered=false data.batch_size=8"),
     "text": _text,
 }

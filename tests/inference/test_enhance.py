@@ -58,7 +58,8 @@ def test_sixteen_bits_give_the_same_picture_with_more_levels(method):
 @pytest.mark.parametrize("method", ["untrained", None, *(name for name in METHODS if not name.startswith("lr3m"))])
 def test_tiles_match_the_whole_picture(method, monkeypatch):
     monkeypatch.setattr(images, "OVERVIEW_PIXELS", 5000)
-    method = Learned(Network(RetinexNet(8, 16))) if method == "untrained" else load_method(None, method, "float32")
+    untrained = Learned(Network(RetinexNet(8, 16, metered=True)))
+    method = untrained if method == "untrained" else load_method(None, method, "float32")
     pixels = picture(0, 125, 251) // 6
     tiled, whole = (tiles.enhance_layers(method, pixels, ["enhanced"], tile=size)["enhanced"] for size in (48, 624))
     assert np.abs(tiled.astype(int) - whole).max() <= 1
@@ -141,7 +142,7 @@ def test_other_arrays_are_refused():
 
 @pytest.mark.parametrize("shipped", [False, True])
 def test_onnx_runtime_gives_the_same_picture(tmp_path, shipped):
-    model = load_model(find_weights(None)) if shipped else RetinexNet(8)
+    model = load_model(find_weights(None)) if shipped else RetinexNet(8, metered=True)
     save_model(model, tmp_path / "w.safetensors")
     command = ["export", "--weights", str(tmp_path / "w.safetensors"), "-o", str(tmp_path / "model.onnx")]
     main(command)

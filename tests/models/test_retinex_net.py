@@ -4,9 +4,11 @@ import torch.nn.functional as F
 from helpers import needs_cuda
 from plain_retinex import PlainRetinexNet
 
-from lowlight.models import RetinexNet
+from lowlight.models import Network, RetinexNet, load_model, save_model
 from lowlight.models.kernels import winograd
+from lowlight.models.retinex_net import meter
 from lowlight.models.retinex_net.denoise import denoise
+from lowlight.photos.pixels import thumbnail
 
 
 def with_biases(model):
@@ -67,3 +69,49 @@ def test_only_eval_mode_denoises():
     trained, shown = model.retinex_layers(image), model.eval().retinex_layers(image)
     assert torch.equal(trained.enhanced, trained.reflectance * trained.adjusted)
     assert not torch.allclose(shown.enhanced, trained.enhanced)
+
+
+@pytest.mark.parametrize(("mean", "gain"), [(0, 63.75), (0.05, 10), (0.25, 2), (0.5, 1), (0.9, 1)])
+def test_the_meter_raises_shadows_by_its_gain_and_clips_nothing(mean, gain):
+    ramp = torch.linspace(0, 1, 256).view(1, 1, 1, -1) * torch.tensor([1, 0.5, 0.2]).view(1, 3, 1, 1)
+    gains = meter.gains(ramp, meter.log_gain(torch.full((1, 3, 4, 4), float(mean)))).flatten()
+    assert (gains[0], gains[-1]) == pytest.approx((gain, 1))
+    assert ((gains * ramp).diff(dim=3) > 0).all()
+
+
+def test_a_metered_network_gives_one_picture_at_any_exposure():
+    image, moved = 0.02 + 0.02 * torch.rand(1, 3, 16, 16), {}
+    for metered in (False, True):
+        torch.manual_seed(0)
+        model = RetinexNet(8, metered=metered)
+        moved[metered] = torch.dist(model(image / 2), model(image)) / torch.dist(model(0 * image), model(image))
+    assert moved[True] < 0.05 < 0.25 < moved[False]  # the curve's shoulder leaves about 1%
+
+
+def test_metered_layers_rebuild_the_dark_input():
+    model, image = RetinexNet(4, metered=True), 0.1 * torch.rand(2, 3, 8, 8)
+    model.decompose = lambda seen: (seen / seen.amax(1, keepdim=True), seen.amax(1, keepdim=True))
+    layers = model.retinex_layers(image)
+    torch.testing.assert_close(layers.reflectance * layers.illumination, image)
+
+
+def test_a_crop_is_metered_by_its_whole_picture():
+    network = Network(RetinexNet(4, metered=True))
+    image = torch.rand(1, 3, 16, 160) * torch.linspace(0.02, 0.4, 160)
+    crop = network(image[..., :64], network.survey(thumbnail(image)))
+    torch.testing.assert_close(crop[..., :16], network(image)[..., :16])
+    assert not torch.allclose(crop, network(image[..., :64]), atol=1e-3)
+
+
+@pytest.mark.parametrize("metered", [False, True])
+def test_weights_say_whether_they_are_metered(tmp_path, metered):
+    save_model(RetinexNet(2, metered=metered), tmp_path / "w")
+    assert Network(load_model(tmp_path / "w")).surveys is metered
+
+
+def test_a_subclass_keeps_its_own_survey():
+    class Reading(RetinexNet):
+        def survey(self, overview):
+            return overview.amax((2, 3), keepdim=True)
+
+    assert Network(Reading(2)).survey(torch.rand(1, 3, 4, 4)).shape == (1, 3, 1, 1)

@@ -60,11 +60,12 @@ def test_what_cannot_work_is_refused(train, words, cause):
         train(f"experiment=plus {SMALL} steps=1 {words}")
 
 
-def test_a_run_from_the_shipped_weights_outlives_their_replacement(train, monkeypatch, capsys):
-    command = "experiment=smoke weights=retinex_plus optimizer=adam steps=2 precision=float32"
+@pytest.mark.parametrize("name", ["retinex_plus", "retinex_net"])
+def test_a_run_from_the_shipped_weights_outlives_their_replacement(train, monkeypatch, capsys, name):
+    command = f"experiment=smoke weights={name} optimizer=adam steps=2 precision=float32"
     with monkeypatch.context() as as_released:
-        as_released.setitem(shipped._SHIPPED, "retinex_plus", shipped._SHIPPED["retinex_plus_2"])
-        as_released.delitem(shipped.FORMER_NAMES, "retinex_plus")
+        as_released.setitem(shipped._SHIPPED, name, shipped._SHIPPED[f"{name}_2"])
+        as_released.delitem(shipped.FORMER_NAMES, name)
         train(command)
     [folder] = Path("runs").iterdir()
     before = weights(shutil.copytree(folder, Path("finished")))

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from lowlight.models.kernels import fused
 from lowlight.models.kernels.padding import to_multiple
-from lowlight.models.retinex import Layers, RetinexModel, Survey
+from lowlight.models.retinex import Layers, RetinexModel
+from lowlight.models.retinex_net import meter
 from lowlight.models.retinex_net.denoise import denoise
 from lowlight.settings.checks import require, require_above, require_count
 
@@ -72,25 +73,48 @@ class EnhanceNet(nn.Module):
 
 
 class RetinexNet(RetinexModel):
-    """Decom-Net, Enhance-Net and, in eval mode, reflectance denoising (none if `denoise_radius` is 0)."""
+    """Decom-Net, Enhance-Net and, in eval mode, reflectance denoising (none if `denoise_radius` is 0).
+
+    `metered` is not the authors': it first brings the whole picture to a standard level, which layers that see a few
+    dozen pixels cannot do. It has no weights.
+    """
 
     reach, size_multiple = 48, 1
 
-    def __init__(self, channels: int = 64, denoise_radius: int = 3, denoise_eps: float = 1e-4) -> None:
+    def __init__(
+        self, channels: int = 64, denoise_radius: int = 3, denoise_eps: float = 1e-4, metered: bool = False
+    ) -> None:
         super().__init__()
         require_count(channels=channels)
         require(denoise_radius in range(17), "denoise_radius", denoise_radius, "a whole number from 0 to 16")
         require_above(0, denoise_eps=denoise_eps)
+        require(isinstance(metered, bool), "metered", metered, "true or false")
         self.arguments = {"channels": channels, "denoise_radius": denoise_radius, "denoise_eps": denoise_eps}
-        self.denoise_radius, self.denoise_eps = int(denoise_radius), denoise_eps
+        self.arguments |= {"metered": True} if metered else {}
+        self.denoise_radius, self.denoise_eps, self.metered = int(denoise_radius), denoise_eps, metered
         self.decom_net = DecomNet(channels)
         self.enhance_net = EnhanceNet(channels)
+
+    @property
+    def surveys(self) -> bool:
+        """A subclass may have a survey of its own."""
+        return self.metered or type(self).survey is not RetinexNet.survey
+
+    def survey(self, overview: Tensor) -> Tensor:
+        return meter.log_gain(overview)
 
     def decompose(self, image: Tensor) -> tuple[Tensor, Tensor]:
         with self.autocast(image):
             return self.decom_net(image)
 
-    def retinex_layers(self, image: Tensor, survey: Survey | None = None) -> Layers:
+    def retinex_layers(self, image: Tensor, survey: Any = None) -> Layers:
+        if not self.metered:
+            return self._relight(image)
+        gains = meter.gains(image, self.survey(image) if survey is None else survey)
+        layers = self._relight(gains * image)
+        return layers._replace(illumination=layers.illumination / gains)
+
+    def _relight(self, image: Tensor) -> Layers:
         reflectance, illumination = self.decompose(image)
         with self.autocast(image):
             adjusted = self.enhance_net(reflectance, illumination)

@@ -14,6 +14,9 @@ from lowlight.cli import main
 from lowlight.errors import Diverged, LowlightError
 from lowlight.evaluation.scoring import Scorer, score_folders
 from lowlight.photos.reading import read_rgb
+from lowlight.settings.command import resolve
+from lowlight.settings.composing import compose
+from lowlight.settings.identity import in_former_releases
 from lowlight.studies.grids import beyond_the_edge
 from lowlight.studies.reproduction import cells, records, run, tuning
 from lowlight.studies.reproduction.dataset import prepare
@@ -154,12 +157,26 @@ def test_a_grid_grows_towards_a_winner_at_its_edge(command):
     assert [beyond_the_edge([0.1, 0.3, 1], best) for best in (0.1, 0.3, 1, None)] == [0.03, None, 3, 0.03]
 
 
-def test_no_committed_winner_is_at_the_edge_of_its_grid():
-    trials = list(csv.DictReader((REPOSITORY / "results/cpu/trials.csv").read_text().splitlines()))
-    rates = read_settings(["budget=cpu"])["budget"]["rates"]
-    for winner in (trial for trial in trials if trial["chosen"] == "True"):
-        grid = [float(trial["lr"]) for trial in trials if trial["optimizer"] == winner["optimizer"]]
-        assert min(grid) < float(winner["lr"]) == rates[winner["optimizer"]] < max(grid)
+def committed_winners(path):
+    trials = list(csv.DictReader((REPOSITORY / path).read_text().splitlines()))
+    winners = {trial["optimizer"]: float(trial["lr"]) for trial in trials if trial["chosen"] == "True"}
+    for optimizer, lr in winners.items():
+        grid = [float(trial["lr"]) for trial in trials if trial["optimizer"] == optimizer]
+        assert min(grid) < lr < max(grid)
+    return winners
+
+
+def test_the_tables_take_the_committed_winners():
+    assert committed_winners("results/cpu/trials.csv") == read_settings(["budget=cpu"])["budget"]["rates"]
+
+
+def test_the_default_experiment_takes_the_committed_winners_and_remembers_its_former_rates():
+    settings, winners = read_settings(["budget=defaults"]), committed_winners("results/retinex_net/rates.csv")
+    for name in settings["optimizers"]:
+        command = resolve(compose("experiment=cpu", f"optimizer={name}"))
+        assert command.settings.optimizer["lr"] == winners[settings["same_rate"].get(name, name)]
+        own = compose("experiment=cpu", f"optimizer={name}", "model=retinex_plus").optimizer.lr
+        assert in_former_releases(command)["0.3.0"].settings.optimizer["lr"] == own
 
 
 def test_the_best_rate_must_keep_the_colour():

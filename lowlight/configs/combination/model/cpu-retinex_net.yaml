@@ -1,0 +1,2 @@
+# @package model
+metered: true

@@ -1,0 +1,2 @@
+# @package optimizer
+lr: 0.01
