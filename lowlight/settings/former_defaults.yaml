@@ -59,7 +59,7 @@
       stages.enhance.loss.groups: null
   - if: {name: [cpu], optimizer.name: [stnadam_sarah, stnadam_spider, mbsga], optimizer.lr: [0.003, 0.001]}
     was: {optimizer.lr: 0.01}
-  - if: {name: [cpu], optimizer.name: [sadam, stnadam_sgd, snadam, stnadam_saga, stnadam_svrg, tnadam], optimizer.lr: [0.003, 0.01, 0.03]}
+  - if: {name: [cpu], optimizer.name: [sadam, stnadam_sgd, snadam, stnadam_saga, stnadam_svrg], optimizer.lr: [0.003, 0.01]}
     was: {optimizer.lr: 0.1}
   - if: {name: [cpu], optimizer.name: [sgd], optimizer.lr: [0.001]}
     was: {optimizer.lr: 0.03}

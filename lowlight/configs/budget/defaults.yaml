@@ -12,6 +12,7 @@ optimizers:
   [stnadam_sarah, stnadam_saga, stnadam_sgd, stnadam_svrg, stnadam_spider, tnadam, stnadam_matrix,
    sgd, sadam, snadam, adam, adamw, adan, mbsga, vrsga]
 tuning:
+  extra_rates: 2
   rates:  # lower than the tables', since this start is nearly trained
     stnadam_sarah: &low [0.001, 0.003, 0.01]
     stnadam_spider: *low

@@ -158,20 +158,23 @@ def test_a_grid_grows_towards_a_winner_at_its_edge(command):
 
 
 def committed_winners(path):
+    """Each optimizer's rate, and the optimizers whose rate is at the edge of their grid."""
     trials = list(csv.DictReader((REPOSITORY / path).read_text().splitlines()))
     winners = {trial["optimizer"]: float(trial["lr"]) for trial in trials if trial["chosen"] == "True"}
-    for optimizer, lr in winners.items():
-        grid = [float(trial["lr"]) for trial in trials if trial["optimizer"] == optimizer]
-        assert min(grid) < lr < max(grid)
-    return winners
+    grids = {name: [float(trial["lr"]) for trial in trials if trial["optimizer"] == name] for name in winners}
+    return winners, [name for name, grid in grids.items() if not min(grid) < winners[name] < max(grid)]
 
 
-def test_the_tables_take_the_committed_winners():
-    assert committed_winners("results/cpu/trials.csv") == read_settings(["budget=cpu"])["budget"]["rates"]
+def test_the_tables_take_the_committed_winners_and_none_is_at_an_edge():
+    assert committed_winners("results/cpu/trials.csv") == (read_settings(["budget=cpu"])["budget"]["rates"], [])
 
 
 def test_the_default_experiment_takes_the_committed_winners_and_remembers_its_former_rates():
-    settings, winners = read_settings(["budget=defaults"]), committed_winners("results/retinex_net/rates.csv")
+    settings, (winners, at_edge) = (
+        read_settings(["budget=defaults"]),
+        committed_winners("results/retinex_net/rates.csv"),
+    )
+    assert at_edge == ["tnadam"]  # as docs/results.md says
     for name in settings["optimizers"]:
         command = resolve(compose("experiment=cpu", f"optimizer={name}"))
         assert command.settings.optimizer["lr"] == winners[settings["same_rate"].get(name, name)]

@@ -1,2 +1,2 @@
 # @package optimizer
-lr: 0.03
+lr: 0.1
