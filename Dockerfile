@@ -3,6 +3,10 @@
 # docs/reproducing.md has the rest.
 FROM python:3.11.7-slim-bookworm AS base
 
+# compile=true generates C++ for a CPU, and a C launcher for a GPU.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 1000 lowlight \
     && install --directory --mode 1777 /lowlight /lowlight/data /lowlight/weights /lowlight/runs
 ENV PATH=/opt/lowlight/bin:$PATH
@@ -21,6 +25,7 @@ ENV LOWLIGHT_COMMIT=$COMMIT \
     USER=lowlight \
     HF_HOME=/lowlight/weights/huggingface \
     TORCH_HOME=/lowlight/weights/torch \
+    TRITON_CACHE_DIR=/tmp/triton \
     MPLCONFIGDIR=/tmp/matplotlib
 USER 1000
 WORKDIR /lowlight

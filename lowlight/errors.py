@@ -3,6 +3,8 @@
 import site
 import sysconfig
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -37,6 +39,18 @@ def import_extra(module: str, extra: str) -> Any:
     except ModuleNotFoundError as error:
         advice = f"pip install '.[{extra}]'" if extra else "pip install ."
         raise LowlightError(f"this needs {error.name}. In lowlight's folder, run: {advice}") from error
+
+
+@contextmanager
+def downloading(what: str, without: str) -> Iterator[None]:
+    """Explains a failure to get pretrained weights. `without` is the setting that does without them."""
+    try:
+        yield
+    except Exception as error:  # the hubs' clients share no narrower base class
+        raise LowlightError(
+            f"cannot download {what}: {first_line(error)}\nRun once where there is a network, as on a login node, or "
+            f"copy the caches HF_HOME and TORCH_HOME from a machine that has. To do without: {without}"
+        ) from error
 
 
 class Stopped(BaseException):

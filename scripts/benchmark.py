@@ -15,10 +15,11 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import lightning
 import torch
-from host_syncs import count_a_step
+from host_syncs import count_a_step, count_lightnings_waits, tiny_stage
 from plain_retinex import PlainRetinexNet
 from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
@@ -32,10 +33,11 @@ from lowlight.data.splits import Splits, load_splits
 from lowlight.data.store import Store, StoredPair
 from lowlight.errors import LowlightError
 from lowlight.evaluation.scoring import Scorer
-from lowlight.hardware.devices import describe_machine, prepare
+from lowlight.hardware.devices import choose_device, describe_machine, prepare
 from lowlight.hardware.memory import keep_freed_memory, return_freed_memory
 from lowlight.hardware.precision import has_bfloat16_units
 from lowlight.losses import LR3MLoss
+from lowlight.losses.envelopes import by_products
 from lowlight.messages import show_messages
 from lowlight.models import Layers, Network, RetinexNet, load_model
 from lowlight.models.weights import find_weights
@@ -47,9 +49,10 @@ from lowlight.training.module import Enhancement
 from lowlight.training.ranks import Ranks
 from lowlight.training.stage import Stage
 from lowlight.training.start import initial_network
+from lowlight.training.step import take_step
 from lowlight.training.trainer import make_trainer
 
-DEVICE = torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
+DEVICE = choose_device()
 UNITS = has_bfloat16_units(DEVICE)
 Pairs = Sequence[StoredPair]
 Figures = dict[str, Any]
@@ -230,7 +233,41 @@ def ten_times_the_pairs(pairs: Pairs, rounds: int) -> Figures:
 def waits(pairs: Pairs, _: int) -> Figures:
     """Of a SARAH step between restarts, as a GPU would run it."""
     tally = count_a_step(pairs[:16], "experiment=paper", "optimizer=stnadam_sarah", "optimizer.estimator.p=1e-9")
-    return {"host_syncs_per_step": tally.waits.total(), "device_operations_per_step": tally.operations}
+    alone, together = (tally.waits.total() + count_lightnings_waits(pairs[:16], ranks) for ranks in (1, 2))
+    return {
+        "host_syncs_per_step": alone,
+        "host_syncs_per_step_ddp": together,
+        "device_operations_per_step": tally.operations,
+    }
+
+
+def host_time(pairs: Pairs, rounds: int) -> Figures:
+    """Of that step, on tiny CPU tensors. The second figure is what CUDA graphs of the loss would leave to the host."""
+    whole, rest = (tiny_stage(pairs[:16], "experiment=paper") for _ in range(2))
+    grads = [torch.ones_like(param) for param in rest.params]
+
+    def replayed(_: Batch) -> dict[str, torch.Tensor]:
+        loss = _Replay.apply(grads, *rest.params)
+        return dict.fromkeys(rest.objective.loss.weights, loss)
+
+    rest.objective = rest.objective._replace(terms=replayed)
+    steps = [partial(take_step, stage, stage.optimizer.step) for stage in (whole, rest)]
+    with patch("lowlight.losses.envelopes.by_eigenvectors", by_products), patch.object(rest, "choose_objective"):
+        times = race(10 * rounds, *steps)
+    return {"host_ms_per_step": 1e3 * times[0], "host_ms_outside_the_loss": 1e3 * times[1]}
+
+
+class _Replay(torch.autograd.Function):
+    """One node in autograd's graph that hands out ready gradients, as a replayed CUDA graph is."""
+
+    @staticmethod
+    def forward(ctx: Any, grads: list[torch.Tensor], *_: torch.Tensor) -> torch.Tensor:
+        ctx.grads = grads
+        return torch.ones(())
+
+    @staticmethod
+    def backward(ctx: Any, _: torch.Tensor) -> Any:
+        return None, *ctx.grads
 
 
 def compiling(pairs: Pairs, rounds: int) -> Figures:
@@ -258,8 +295,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="LOL, or other paired folders")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--rounds", type=int, default=5, help="timings behind each median (default: 5)")
-    usual = training, *[training_in_float32] * UNITS, enhancing, estimators, parts, ten_times_the_pairs, waits, start_up
-    measures = {measure.__name__: measure for measure in (*usual, compiling)}
+    usual = training, *[training_in_float32] * UNITS, enhancing, estimators, parts, ten_times_the_pairs
+    measures = {measure.__name__: measure for measure in (*usual, waits, host_time, start_up, compiling)}
     parser.add_argument(
         "--only", nargs="+", choices=measures, default=list(measures)[:-1], help="(default: not the last)"
     )

@@ -34,9 +34,8 @@ def run_export(arguments: argparse.Namespace) -> None:
 
 def run_score(arguments: argparse.Namespace) -> None:
     from lowlight.evaluation.scoring import Scorer, describe, score_folders
-    from lowlight.hardware.devices import default_device
 
-    scorer = Scorer(arguments.lpips, arguments.metrics, arguments.config_dir, device=default_device())
+    scorer = Scorer(arguments.lpips, arguments.metrics, arguments.config_dir, device=arguments.device)
     result = score_folders(arguments.outputs, arguments.references, scorer)
     print(json.dumps(result, indent=2) if arguments.json else f"{len(result['per_image'])} images: {describe(result)}")
 
@@ -45,7 +44,7 @@ def run_evaluate(arguments: argparse.Namespace) -> None:
     from lowlight.evaluation.api import evaluate
     from lowlight.evaluation.evaluate import describe_result
 
-    names = ("weights", "model", "method", "metrics", "lpips", "precision", "output")
+    names = ("weights", "model", "method", "metrics", "lpips", "precision", "output", "device")
     options = {name: getattr(arguments, name) for name in names}
     results = evaluate(arguments.data, **options, output_key=_output_key(arguments), config_dirs=arguments.config_dir)
     if arguments.json:
@@ -67,6 +66,12 @@ def run_table(arguments: argparse.Namespace) -> None:
     print(FORMATS[arguments.format](table), end="")
 
 
+def run_doctor(arguments: argparse.Namespace) -> None:
+    from lowlight.doctor import doctor
+
+    doctor(arguments.device)
+
+
 def run_check(arguments: argparse.Namespace) -> None:
     from lowlight.data.layouts import find_pairs
     from lowlight.data.splits import check
@@ -78,18 +83,22 @@ def run_check(arguments: argparse.Namespace) -> None:
         print(f"{heading} ({len(lines)}):", *lines, sep="\n  ")
 
 
+def _with_device(arguments: argparse.Namespace) -> list[str]:
+    return arguments.overrides if arguments.device == "auto" else [*arguments.overrides, f"device={arguments.device}"]
+
+
 def run_reproduce(arguments: argparse.Namespace) -> None:
     from lowlight.studies.reproduction.run import reproduce
     from lowlight.studies.reproduction.settings import read_settings
 
-    reproduce(read_settings(arguments.overrides))
+    reproduce(read_settings(_with_device(arguments)))
 
 
 def run_tune(arguments: argparse.Namespace) -> None:
     from lowlight.studies.reproduction.settings import read_settings
     from lowlight.studies.reproduction.tuning import tune
 
-    tune(read_settings(arguments.overrides))
+    tune(read_settings(_with_device(arguments)))
 
 
 def run_compare(arguments: argparse.Namespace) -> None:
@@ -122,4 +131,4 @@ def run_validate_score(arguments: argparse.Namespace) -> None:
     from lowlight.studies.validation import score
 
     for weights in arguments.weights:
-        print(json.dumps({"weights": weights} | score(arguments.folder, weights)), flush=True)
+        print(json.dumps({"weights": weights} | score(arguments.folder, weights, arguments.device)), flush=True)

@@ -37,9 +37,6 @@ def make_parser() -> argparse.ArgumentParser:
     enhance.add_argument("--layers", action="store_true", help="also fill DIR/reflectance and DIR/illumination")
     enhance.add_argument("--compare", action="store_true", help="also save before/after pictures in DIR/compare")
     enhance.add_argument("--precision", choices=_PRECISIONS, default="auto")
-    enhance.add_argument(
-        "--device", default="auto", help="cpu, cuda, or mps for Apple's GPU (default: cuda if there is one)"
-    )
     choice = enhance.add_mutually_exclusive_group()
     choice.add_argument("--overwrite", action="store_true", help="replace existing outputs (never an input)")
     choice.add_argument("--skip-existing", action="store_true", help="keep existing outputs, and do the rest")
@@ -98,12 +95,21 @@ def make_parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="name wrong pairs, and test pictures that are in the training set")
     check.add_argument("data", metavar="DATA", type=Path)
     check.set_defaults(run=actions.run_check)
+
+    doctor = commands.add_parser("doctor", help="check in about a minute that training and enhancing work here")
+    doctor.set_defaults(run=actions.run_doctor)
+    for command in (enhance, score, evaluate, doctor):
+        _add_device(command)
     _add_studies(commands)
     return parser
 
 
+def _add_device(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--device", default="auto", help="cpu, cuda, cuda:N or mps (default: cuda if there is a GPU)")
+
+
 def _add_studies(commands: Any) -> None:
-    racing = "budget=smoke|cpu|paper data.root=DIR run_dir=DIR lpips=vgg|alex|none seeds=[0,1] jobs=N"
+    racing = "budget=smoke|cpu|cpu_long|defaults|paper data.root=DIR run_dir=DIR lpips=vgg|alex|none seeds=[0,1] jobs=N"
     problems = "|".join(PROBLEMS)
     comparing = (
         f"problem={problems} problem.file=FILE passes=N run_dir=DIR tune=true seeds=N study=race|paths|intervals|energy"
@@ -116,6 +122,8 @@ def _add_studies(commands: Any) -> None:
         command = commands.add_parser(name, help=purpose, description=purpose)
         command.add_argument("overrides", metavar="SETTING=VALUE", nargs="*", help=f"{settings} ...")
         command.set_defaults(run=run)
+        if name != "compare":  # its problems are too small for a GPU
+            _add_device(command)
 
     report = commands.add_parser("report", help="write the tables and report.html from a folder's records alone")
     report.add_argument("folder", metavar="RUN_DIR", type=Path)
@@ -146,4 +154,5 @@ def _add_studies(commands: Any) -> None:
     score = steps.add_parser("score", help="print a line of JSON for each model")
     score.add_argument("folder", metavar="FOLDER", type=Path)
     score.add_argument("weights", metavar="WEIGHTS", nargs="+")
+    _add_device(score)
     score.set_defaults(run=actions.run_validate_score)

@@ -54,7 +54,8 @@ def compose(*overrides: str, config_dirs: Sequence[str] = (), name: str = "train
     draft = _compose(name, spelled, folders)
     default = _ON_A_GPU.get(name, "")
     chosen = any(choice.partition("=")[0] == default.partition("=")[0] for choice in [*draft.choices, *missing])
-    if default and not chosen and uses_cuda(lookup(draft.values, "trainer.accelerator") or "auto"):
+    device = str(draft.values.get("device") or lookup(draft.values, "trainer.accelerator") or "auto")
+    if default and not chosen and device.startswith(("auto", "cuda", "gpu")) and uses_cuda(device):
         draft = replace(_compose(name, [*spelled, default], folders), choices=draft.choices)
     obstacle = None
     for line in missing:

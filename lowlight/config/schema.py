@@ -4,6 +4,7 @@ A `Recipe` names a class by `_target_` and gives its arguments. Those live in `c
 """
 
 import math
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -40,6 +41,12 @@ def _count_or_auto(devices: Any) -> Any:
     if devices not in ("auto", -1) and not (isinstance(devices, int) and devices > 0):
         raise ValueError(f"must be auto or a count, not {devices!r}")
     return devices
+
+
+def _device_name(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|gpu|cuda(:\d+)?", name):
+        raise ValueError(f"must be auto, cpu, cuda or cuda:N, not {name!r}")
+    return "cuda" if name == "gpu" else name
 
 
 Recipe = Annotated[dict[str, Any], AfterValidator(_has_target)]
@@ -154,7 +161,7 @@ STAGE_DEFAULTS = {
 
 
 class Trainer(Section):
-    accelerator: Literal["auto", "cpu", "cuda", "gpu"] = "auto"
+    accelerator: Annotated[str, AfterValidator(_device_name)] = "auto"  # or cpu, cuda or cuda:N, as for --device
     devices: Annotated[Any, AfterValidator(_count_or_auto)] = 1  # under torchrun or srun, their processes count instead
     num_nodes: Count = 1  # above 1 needs torchrun or srun
     timeout: Count = 600  # seconds to wait for a silent rank
@@ -205,7 +212,7 @@ class Settings(Section):
     )
     first_stage: str | None = "finetune"  # null means the very first, or with `weights` the last
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    compile: bool = False  # runs the model and the loss through torch.compile
+    compile: bool | Literal["cudagraphs"] = False  # runs the model and the loss through torch.compile
     deterministic: bool = False  # on a GPU too, a run then repeats to the bit; it may be slower
     lpips: Literal["vgg", "alex", "none"] = "vgg"
     metrics: list[str] | None = None  # those of the final scoring; by default all

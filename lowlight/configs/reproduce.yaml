@@ -6,6 +6,7 @@ run_dir: runs/reproduce-${budget.name}
 data:
   root: null
 lpips: vgg
+device: auto   # for networks and LPIPS; classical methods run on the CPU
 seeds: ${budget.seeds}
 only: []       # patterns of the cells to run, as in 'only=[methods/*,seed0/*]'; by default all
 overrides: []  # for every training run, as in 'overrides=["precision=float32"]'

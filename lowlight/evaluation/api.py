@@ -11,7 +11,6 @@ from lowlight.errors import LowlightError
 from lowlight.evaluation.evaluate import evaluate_listings
 from lowlight.evaluation.scoring import Scorer
 from lowlight.evaluation.subjects import load_subject
-from lowlight.hardware.devices import default_device
 from lowlight.hardware.memory import return_freed_memory
 from lowlight.models.outputs import OutputKey
 
@@ -28,6 +27,7 @@ def evaluate(
     precision: str | None = None,
     output: str | Path | None = None,
     config_dirs: Sequence[str | Path] = (),
+    device: str = "auto",
 ) -> dict[str, Any]:
     """Enhances a test set and scores the outputs. It returns what `lowlight evaluate --json` prints.
 
@@ -37,6 +37,7 @@ def evaluate(
         model: a module; or the class of `weights` that are not for one of our networks, as in "mynet.Net".
         method: a classical method in place of a network, or "input".
         output: a new folder for the scores and the images, which `lowlight table` reads.
+        device: for a network and for LPIPS, as for `Enhancer`. Classical methods run on the CPU.
     """
     if lpips not in ("vgg", "alex", "none"):
         raise LowlightError(f"lpips must be vgg, alex or none, not {lpips!r}")
@@ -44,10 +45,10 @@ def evaluate(
         raise LowlightError(f"precision must be auto, float32 or bfloat16, not {precision!r}")
     roots = [Path(data)] if isinstance(data, str | Path) else list(map(Path, data))
     listings = {root: find_test_set(root) for root in roots}
-    subject = load_subject(None if weights is None else Path(weights), method, model, precision, output_key)
+    subject = load_subject(None if weights is None else Path(weights), method, model, precision, output_key, device)
     paired = any(listing.paired for listing in listings.values())
     names = metrics.split(",") if isinstance(metrics, str) else metrics
-    scorer = Scorer(lpips if paired else "none", names, config_dirs, device=default_device())
+    scorer = Scorer(lpips if paired else "none", names, config_dirs, device=device)
     try:
         results = evaluate_listings(listings, subject, scorer, None if output is None else Path(output))
     finally:

@@ -15,9 +15,9 @@ from lowlight.evaluation.pictures import save_pictures
 from lowlight.evaluation.scoring import Scorer, describe, summarize
 from lowlight.evaluation.subjects import Subject
 from lowlight.files import write_json
-from lowlight.hardware.devices import default_device, describe_machine
+from lowlight.hardware.devices import describe_machine
 from lowlight.hardware.memory import keep_freed_memory
-from lowlight.inference.methods import Learned
+from lowlight.inference.methods import Learned, device_of
 from lowlight.runs.outputs import check_ours
 
 
@@ -73,7 +73,6 @@ def _evaluate_one(whole: Listing, subject: Subject, scorer: Scorer, folder: Path
     leaks = subject.known_leaks(pixels_hash) | trained_on(listing, traces, subject.trained_on, bool(subject.run_result))
     problems = report(find_problems(whole, [], [], traces) | leaks)
     bfloat16 = isinstance(method, Learned) and method.network.bfloat16
-    device = method.network.device if isinstance(method, Learned) else default_device()
     caveats = {"warnings": [MAY_BE_REFERENCE]} if MAY_BE_REFERENCE in problems else {}
     return (
         summarize(per_image)
@@ -84,6 +83,6 @@ def _evaluate_one(whole: Listing, subject: Subject, scorer: Scorer, folder: Path
             "fingerprints": {"data": whole.fingerprint(), "scored": pixels_hash},
             "data_problems": problems,
             "metrics": scorer.about(listing.paired),
-            "environment": describe_machine(device, bfloat16),
+            "environment": describe_machine(device_of(method), bfloat16),
         }
     )

@@ -64,6 +64,7 @@ def _add(result: Result, cell: list[Result]) -> None:
     metrics = run.metrics | evaluation.metrics
     for key in ("metrics", "data_problems"):
         metrics[key] = run.metrics.get(key, {}) | evaluation.metrics.get(key, {})
+    metrics["warnings"] = [*run.metrics.get("warnings", ()), *evaluation.metrics.get("warnings", ())]
     metrics["per_image"] = {name: own | metrics["per_image"][name] for name, own in run.metrics["per_image"].items()}
     cell[cell.index(twin)] = replace(run, metrics=metrics)
 

@@ -19,6 +19,7 @@ from lowlight.config.schema import MIN_SIDE
 from lowlight.data.pairs import match_folders
 from lowlight.errors import LowlightError
 from lowlight.evaluation.catalogue import Entry, catalogue
+from lowlight.hardware.devices import choose_device
 from lowlight.messages import log
 from lowlight.photos.pixels import to_tensor
 from lowlight.runs.stored import METRICS_VERSION
@@ -32,6 +33,7 @@ class Scorer:
     Args:
         names: the metrics to use. By default all, and of LPIPS's the one that `lpips` names.
         validation: if so, by default only those that are quick enough for it.
+        device: where LPIPS runs, as `choose_device` takes it. The other metrics run on the CPU.
         insists: whether a named metric that is not defined for some picture is an error.
     """
 
@@ -41,7 +43,7 @@ class Scorer:
         names: Sequence[str] | None = None,
         config_dirs: Sequence[str | Path] = (),
         validation: bool = False,
-        device: torch.device | None = None,
+        device: str = "cpu",
         insists: bool = True,
     ) -> None:
         known = catalogue(config_dirs)
@@ -57,8 +59,8 @@ class Scorer:
         for metric in self._metrics.values():
             if isinstance(metric, nn.Module):
                 metric.eval()
-            elif device is not None and hasattr(metric, "to"):
-                metric.to(device)
+            elif hasattr(metric, "to"):
+                metric.to(choose_device(device))
 
     def about(self, paired: bool) -> dict[str, Any]:
         """What a table needs to know of each metric that applies. The recipe is only compared, and never built."""

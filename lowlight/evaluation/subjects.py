@@ -64,6 +64,7 @@ def load_subject(
     model: str | nn.Module | None,
     precision: str | None,
     output_key: OutputKey | None = None,
+    device: str = "auto",
 ) -> Subject:
     """A run's weights keep the precision that the run was scored in. Others default to float32."""
     if method == "input" and weights is None and model is None:
@@ -81,5 +82,5 @@ def load_subject(
         if (path.parent / "metrics.json").exists():
             result = read_result(path.parent)
     about |= {"evaluated_in": precision or "float32"} | ({} if output_key is None else {"output_key": output_key})
-    loaded = load_method(weights, None, about["evaluated_in"], model, output_key=output_key)
+    loaded = load_method(weights, None, about["evaluated_in"], model, device, output_key)
     return Subject(loaded, about, read_training_images(path), result)

@@ -2,61 +2,80 @@
 
 import os
 import platform
+import re
+import shutil
+import subprocess
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import archspec.cpu
 import torch
 
 from lowlight import __version__
 from lowlight.errors import LowlightError, first_line
 from lowlight.hardware.memory import keep_freed_memory
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
+_REINSTALL = "pip install uv && uv pip install --reinstall torch torchvision --torch-backend"
 
 
-def uses_cuda(accelerator: str) -> bool:
-    """For "auto", whether there is a GPU. One that is there but does not work is an error, and no reason for a CPU."""
-    if accelerator == "cpu" or (accelerator == "auto" and not _has_gpu()):
+def choose_device(name: str = "auto") -> torch.device:
+    """Every command's choice: "auto" is a CUDA GPU if the machine has one, or else the CPU.
+
+    A GPU that is there but does not work is an error, since a silent change to the CPU could cost days.
+    """
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise LowlightError(f"device must be auto, cpu, cuda, cuda:N or mps, not {name!r}")
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise LowlightError("device is mps, but torch finds no Apple GPU")
+    if not uses_cuda(name):
+        return torch.device("cpu" if name == "auto" else name)
+    device = torch.device("cuda" if name == "auto" else name)
+    if (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise LowlightError(f"device is {name}, but torch finds {count} CUDA devices, counted from 0")
+    try:
+        torch.ones(1, device=device).add(1).item()  # a build may have no kernels for this GPU
+    except RuntimeError as error:
+        raise _unusable_gpu(error) from error
+    return device
+
+
+def uses_cuda(name: str) -> bool:
+    """Whether `choose_device` would take a CUDA GPU. This occupies none, so a launcher may ask."""
+    if name in ("cpu", "mps") or (name == "auto" and not _has_gpu()):
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
             torch.cuda.init()
     except (RuntimeError, AssertionError) as error:
-        raise unusable_gpu(error) from error
+        raise _unusable_gpu(error) from error
     return True
 
 
-def unusable_gpu(cause: BaseException) -> LowlightError:
-    return LowlightError(
-        f"torch cannot use a GPU: {first_line(cause)}\n"
-        "To do without, add trainer.accelerator=cpu or set CUDA_VISIBLE_DEVICES=''"
-    )
-
-
 def _has_gpu() -> bool:
+    """Whether the machine has an NVIDIA GPU for this process, even one that torch cannot see."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles"):
         return False
     with warnings.catch_warnings(record=True, action="always") as complaints:  # as of a driver that is too old
         counted = torch.cuda.is_available() or torch.cuda.device_count() > 0
-    nodes = (node for node in Path("/dev").glob("nvidia[0-9]*") if os.access(node, os.R_OK | os.W_OK))
-    return counted or any("CUDA initialization" in str(found.message) for found in complaints) or any(nodes)
+    if counted or any("CUDA initialization" in str(found.message) for found in complaints):
+        return True
+    if torch.version.cuda is None and shutil.which("nvidia-smi"):  # Windows has no device files
+        return subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout.startswith(b"GPU")
+    return any(os.access(node, os.R_OK | os.W_OK) for node in Path("/dev").glob("nvidia[0-9]*"))
 
 
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def choose_device(name: str) -> torch.device:
-    """For enhancing. "auto" is a CUDA GPU if there is one, or else the CPU. Apple's must be asked for."""
-    if name not in DEVICES:
-        raise LowlightError(f"device must be one of {', '.join(DEVICES)}, not {name!r}")
-    if name == "mps" and not torch.backends.mps.is_available():
-        raise LowlightError("device is mps, but torch finds no Apple GPU")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise LowlightError("device is cuda, but torch finds no CUDA GPU")
-    return default_device() if name == "auto" else torch.device(name)
+def _unusable_gpu(error: BaseException) -> LowlightError:
+    cause, build = first_line(error), f"torch {torch.__version__}"
+    if torch.version.cuda is None:
+        cause += f"\n{build} is a build for CPUs. To get one for your GPU, run: {_REINSTALL} auto"
+    elif "no kernel image" in cause:
+        backend = "cu126" if torch.cuda.get_device_capability() < (7, 5) else "auto"  # CUDA 13 starts with Turing
+        cause += f"\n{build} has no code for the {torch.cuda.get_device_name()}. Run: {_REINSTALL} {backend}"
+    elif "too old" in cause or "insufficient" in cause:
+        cause += f"\n{build} needs a driver for CUDA {torch.version.cuda}. Update the driver, or run: {_REINSTALL} auto"
+    return LowlightError(f"torch cannot use a GPU: {cause}\nTo work on the CPU, add --device cpu")
 
 
 def to_device(tensor: torch.Tensor, device: torch.device | str) -> torch.Tensor:
@@ -66,11 +85,10 @@ def to_device(tensor: torch.Tensor, device: torch.device | str) -> torch.Tensor:
 
 
 def device_name(device: torch.device) -> str:
-    return (
-        torch.cuda.get_device_name(device)
-        if device.type == "cuda"
-        else str(torch.cpu.get_capabilities().get("cpu_name"))
-    )
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    processor = archspec.cpu.brand_string() or f"{platform.machine()} CPU"
+    return f"{processor} GPU" if device.type == "mps" else processor
 
 
 def describe_machine(device: torch.device, bfloat16: bool, ranks: int = 1) -> dict[str, Any]:

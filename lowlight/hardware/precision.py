@@ -9,8 +9,8 @@ def has_bfloat16_units(device: torch.device) -> bool:
     """Without such units bfloat16 is emulated, and slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(capabilities.get("amx_bf16") or capabilities.get("avx512_bf16"))
+    # The public `torch.cpu.get_capabilities` is missing from torch 2.8.
+    return device.type == "cpu" and (torch.cpu._is_amx_tile_supported() or torch.cpu._is_avx512_bf16_supported())
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:

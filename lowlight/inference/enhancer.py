@@ -25,7 +25,7 @@ class Enhancer:
     `exposure` asks for a brighter or darker picture, in stops, and clips nothing. `brightness` multiplies the result.
     `model` is a module, which is used as it is unless `weights` fill it. Or it names the class of weights that are not
     for one of our networks, as in "mynet.Net". `output_key` says which item of its tuple or dict is the image.
-    `device` is "cpu", "cuda" or "mps"; "auto" takes a CUDA GPU if there is one, but leaves a module where it is.
+    `device` is "cpu", "cuda", "cuda:N" or "mps". "auto" takes a CUDA GPU if there is one, but does not move a module.
     """
 
     def __init__(

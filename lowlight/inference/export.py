@@ -46,6 +46,7 @@ def export_onnx(
                 input_names=["image"],
                 output_names=["enhanced"],
                 dynamic_shapes=({2: "height", 3: "width"},),
+                dynamo=True,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -55,6 +56,11 @@ class Learned:
             return (
                 network.layers(image, survey)._asdict() if network.has_layers else {"enhanced": network(image, survey)}
             )
+
+
+def device_of(method: Method | None) -> torch.device:
+    """The hardware that does its work. Classical methods run on the CPU."""
+    return method.network.device if isinstance(method, Learned) else torch.device("cpu")
 
 
 def guard_memory(method: Method, height: int, width: int) -> AbstractContextManager[None]:

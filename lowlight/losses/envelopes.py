@@ -36,13 +36,13 @@ def by_products(gram: Tensor) -> tuple[Tensor, Tensor]:
     over = gram - identity
     sign = over / (1 + torch.linalg.matrix_norm(over, keepdim=True))
     for linear, cubic in _coefficients(1e-9):
-        sign = torch.baddbmm(sign, sign @ sign, sign, beta=linear, alpha=cubic)
-    raised = identity + (over + sign @ over) / 2
+        sign = torch.baddbmm(sign, sign.bmm(sign), sign, beta=linear, alpha=cubic)
+    raised = identity + (over + sign.bmm(over)) / 2
     size = torch.linalg.matrix_norm(raised, keepdim=True)
     root, inverse_root = raised / size, identity
     for linear, cubic in _coefficients(1e-4):
         turn = torch.baddbmm(identity, inverse_root, root, beta=linear, alpha=cubic)
-        root, inverse_root = root @ turn, turn @ inverse_root
+        root, inverse_root = root.bmm(turn), turn.bmm(inverse_root)
     return (inverse_root / size.sqrt()).view(shape), (root * size.sqrt() - identity).diagonal(0, 1, 2).sum()
 
 

@@ -6,9 +6,12 @@ import torchvision
 from huggingface_hub import hf_hub_download
 from torch import Tensor, nn
 
+from lowlight.errors import downloading
+
 _VGG = {"repo_id": "timm/vgg16.tv_in1k", "revision": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"}
 _BLOCKS = (slice(0, 4), slice(4, 9), slice(9, 16))  # the layers up to relu1_2, relu2_2 and relu3_3
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+_WITHOUT = "loss.weights.perceptual=0, or stages.finetune.late=null if the term comes in late"
 
 
 def vgg_features() -> dict[str, Tensor]:
@@ -24,7 +27,8 @@ class FeatureDistance(nn.Module):
         super().__init__()
         with torch.device("meta"):  # which allocates nothing, and draws no random numbers
             layers = torchvision.models.vgg16().features
-        stored = {name.removeprefix("features."): value for name, value in vgg_features().items()}
+        with downloading("VGG-16 for the loss's perceptual term", _WITHOUT):
+            stored = {name.removeprefix("features."): value for name, value in vgg_features().items()}
         layers.load_state_dict(stored, assign=True)
         self.mean, self.spread = (nn.Buffer(torch.tensor(values).view(3, 1, 1)) for values in (_MEAN, _SPREAD))
         self.blocks = nn.ModuleList(layers[block].to(memory_format=torch.channels_last) for block in _BLOCKS)

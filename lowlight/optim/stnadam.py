@@ -87,8 +87,10 @@ class STNAdam(SeparateOutput, ScalarMomentRule):
 
     def last_move(self) -> Tensor | None:
         """||x~_{k+1} - x~_k|| for the latest step, on the device."""
-        moves = [torch.dist(before, after) for before, after in self._last_move]
-        return torch.stack(moves).norm() if moves else None
+        if not self._last_move:
+            return None
+        before, after = zip(*self._last_move, strict=True)
+        return torch.stack(torch._foreach_norm(torch._foreach_sub(after, before))).norm()
 
     def converged(self, tolerance: float = 1e-6) -> bool:
         """The stop rule: whether the `last_move` was at most `tolerance`. Waits for the device."""

@@ -54,14 +54,15 @@ def split(lol: Path, photos: Path, folder: Path) -> None:
                 write_photo(folder / "darkened" / side / name, Photo(pixels))
 
 
-def score(folder: Path, weights: str) -> dict[str, Any]:
+def score(folder: Path, weights: str, device: str = "auto") -> dict[str, Any]:
     """The means on each set of a `split`, and the `rule` that sums them up: higher is better."""
     for place in _SETS.values():
         if not (folder / place).is_dir():
             raise LowlightError(f"{folder / place} is missing; `lowlight validate split` makes it from enough images")
     keep_freed_memory()
-    method = load_method(weights, None, "float32")
-    scorer, lpips = Scorer(names=["psnr", "psnr_gt_mean", "ssim", "chroma"]), Scorer(names=["lpips_vgg"])
+    method = load_method(weights, None, "float32", device=device)
+    scorer = Scorer(names=["psnr", "psnr_gt_mean", "ssim", "chroma"])
+    lpips = Scorer(names=["lpips_vgg"], device=device)
     pairs = {name: match_folders(folder / place / "low", folder / place / "high") for name, place in _SETS.items()}
     sets = {}
     for name in _SETS:

@@ -1,10 +1,13 @@
 """Whether a launcher started this process as one of several ranks, and where those meet."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment
+
+from lowlight.errors import LowlightError
 
 
 @dataclass
@@ -17,6 +20,7 @@ class Cluster(ClusterEnvironment):
     rank: int
     rank_on_node: int
     node: int
+    ranks_on_node: int
 
     @property
     def creates_processes_externally(self) -> bool:
@@ -57,15 +61,35 @@ def launched_by() -> Cluster | None:
     """torchrun's description of the job, or that of one srun, which may have fewer tasks and nodes than its job."""
     address = os.environ.get("MASTER_ADDR")
     if "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ:
-        place = _numbers("WORLD_SIZE", "RANK", "LOCAL_RANK", "GROUP_RANK")
+        place = _numbers("WORLD_SIZE", "RANK", "LOCAL_RANK", "GROUP_RANK", "LOCAL_WORLD_SIZE")
         return Cluster(address or "127.0.0.1", int(os.environ.get("MASTER_PORT", 12910)), *place)
     if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 and not _typed_into_sruns_shell():
         nodes = os.environ.get("SLURM_STEP_NODELIST") or os.environ.get("SLURM_NODELIST", "127.0.0.1")
         job, step = _numbers("SLURM_JOB_ID", "SLURM_STEP_ID")
         port = int(os.environ.get("MASTER_PORT", 15000 + (job + 997 * step) % 10000))
         place = _numbers("SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID")
-        return Cluster(address or SLURMEnvironment.resolve_root_node_address(nodes), port, *place)
+        address = address or SLURMEnvironment.resolve_root_node_address(nodes)
+        return Cluster(address, port, *place, _tasks_on_node(place[-1]))
     return None
+
+
+def _tasks_on_node(node: int) -> int:
+    """SLURM lists them as "4(x2),3": four on each of two nodes, and three on the next."""
+    groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    counts = [int(tasks) for tasks, nodes in groups for _ in range(int(nodes or 1))]
+    return counts[node] if node < len(counts) else 0
+
+
+def gpu_of(cluster: Cluster, visible: int) -> int:
+    """Which of the `visible` GPUs this rank takes. SLURM may show each task all the node's GPUs, or only its own."""
+    on_node = max(visible, *_numbers("SLURM_GPUS_ON_NODE"))
+    ranks = max(cluster.ranks_on_node, cluster.rank_on_node + 1)
+    if ranks > on_node and "SLURM_GPUS_PER_TASK" not in os.environ:
+        raise LowlightError(
+            f"{ranks} processes were started on a node with {on_node} GPUs, and ranks cannot share one. "
+            f"Start {on_node} on each node, or add --device cpu"
+        )
+    return cluster.rank_on_node % visible
 
 
 def _numbers(*variables: str) -> list[int]:

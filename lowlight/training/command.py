@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "overrides", metavar="SETTING=VALUE", nargs="*", help="such as optimizer.lr=0.01; or a run's config.yaml"
     )
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: cuda if there is a GPU)")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over lists of values, as in seed=0,1,2")
     parser.add_argument(
         "-cd", "--config-dir", metavar="DIR", action="append", default=[], help="a folder of YAML files"
@@ -50,6 +51,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str]) -> None:
     options = _parser().parse_intermixed_args(arguments)
     overrides, config_dirs, name = split_arguments(options.overrides, options.config_dir, options.config_name)
+    if options.device:
+        overrides.append(f"trainer.accelerator={options.device}")
     if options.cfg:
         command = resolve_with_weights(compose(*overrides, config_dirs=config_dirs, name=name))
         if command.obstacle:

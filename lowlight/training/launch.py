@@ -4,6 +4,7 @@ Lightning's own launcher runs the whole command line again in each child, a swee
 one run's settings, and the variables that torchrun would set.
 """
 
+import logging
 import os
 import socket
 import sys
@@ -48,7 +49,7 @@ def _spawn(job: Job, count: int) -> Path:
     port = listener.getsockname()[1]
     store = dist.TCPStore("127.0.0.1", port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
     outcomes = mp.get_context("spawn").SimpleQueue()
-    children = mp.spawn(_child, (job, count, store.port, outcomes), count, join=False)
+    children = mp.spawn(_child, (job, count, store.port, outcomes, logging.root.manager.disable), count, join=False)
     with forward_stop_signals(lambda: children.processes) as signals:
         try:
             while not children.join(grace_period=2):
@@ -63,8 +64,10 @@ def _spawn(job: Job, count: int) -> Path:
     return outcome
 
 
-def _child(rank: int, job: Job, count: int, port: int, outcomes: "SimpleQueue[Any]") -> None:
-    place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "WORLD_SIZE": count, "MASTER_PORT": port}
+def _child(rank: int, job: Job, count: int, port: int, outcomes: "SimpleQueue[Any]", muted: int) -> None:
+    logging.disable(muted)  # as in the parent
+    place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "MASTER_PORT": port}
+    place |= {"WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count}
     os.environ.update({name: str(value) for name, value in place.items()})
     os.environ.update(MASTER_ADDR="127.0.0.1", TORCHELASTIC_USE_AGENT_STORE="True")
     for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):

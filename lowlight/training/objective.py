@@ -48,19 +48,25 @@ def check_objective(objective: Objective, network: Network, loss_setting: str) -
                 raise ValueError("it does not depend on the weights")
 
 
-def bind(loss: Loss, network: Network, compiled: bool) -> Callable[[Batch], dict[str, Tensor]]:
+def bind(loss: Loss, network: Network, compiled: bool | str) -> Callable[[Batch], dict[str, Tensor]]:
+    """With `compiled="cudagraphs"`, a GPU replays the loss and its gradient from one launch each."""
+
     def terms(batch: Batch) -> dict[str, Tensor]:
         return loss(network, batch)
 
     if not compiled:
         return terms
-    from torch._dynamo.exc import TorchDynamoException  # slow to import
+    from torch._dynamo import config  # slow to import
+    from torch._dynamo.exc import TorchDynamoException
 
     # Each stage, and each size of batch, is a graph of its own. Dropout and noise must be those of an eager run.
-    graphs = torch.compile(terms, dynamic=False, options={"fallback_random": True}, recompile_limit=64)  # type: ignore[call-overload]
+    config.recompile_limit = max(config.recompile_limit, 64)
+    options: dict[str, Any] = {"fallback_random": True, "triton.cudagraphs": compiled == "cudagraphs"}
+    graphs = torch.compile(terms, dynamic=False, options=options)
 
     def compiled_terms(batch: Batch) -> dict[str, Tensor]:
-        with blame("compile=true fails here; try it without", TorchDynamoException):
+        torch.compiler.cudagraph_mark_step_begin()  # the caller is done with the terms of the call before
+        with blame(f"compile={str(compiled).lower()} fails here; try it without", TorchDynamoException):
             return graphs(batch)
 
     return compiled_terms

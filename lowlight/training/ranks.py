@@ -19,8 +19,8 @@ from torch import Tensor
 
 from lowlight.config.schema import Trainer
 from lowlight.errors import LowlightError
-from lowlight.hardware.devices import to_device, unusable_gpu, uses_cuda
-from lowlight.training.clusters import launched_by
+from lowlight.hardware.devices import choose_device, to_device, uses_cuda
+from lowlight.training.clusters import gpu_of, launched_by
 
 T = TypeVar("T")
 
@@ -100,15 +100,14 @@ class _JoinedDDP(DDPStrategy):
 @contextmanager
 def join(trainer: Trainer) -> Iterator[Ranks]:
     """Takes a device and, under a launcher, meets the other ranks: by NCCL on GPUs and by gloo on CPUs."""
-    cluster, device = launched_by(), torch.device("cpu")
-    if uses_cuda(trainer.accelerator):
-        # SLURM may show each task all the node's GPUs or only its own.
-        device = torch.device("cuda", (cluster.local_rank() if cluster else 0) % torch.cuda.device_count())
-        try:
-            torch.cuda.set_device(device)
-            torch.ones(1, device=device).add(1).item()  # torch may have no kernels for an old GPU
-        except RuntimeError as error:
-            raise unusable_gpu(error) from error
+    cluster, name = launched_by(), trainer.accelerator
+    if cluster is not None and uses_cuda(name):
+        if ":" in name:
+            raise LowlightError(f"the device is {name}, but each rank needs its own. Choose by CUDA_VISIBLE_DEVICES")
+        name = f"cuda:{gpu_of(cluster, torch.cuda.device_count())}"
+    device = choose_device(name)
+    if device.type == "cuda":
+        torch.cuda.set_device(device := torch.device("cuda", device.index or 0))
     # Loggers are opened before Lightning would set this.
     rank_zero_only.rank = cluster.global_rank() if cluster else 0  # type: ignore[attr-defined]
     if cluster is None:

@@ -93,7 +93,7 @@ def _run(run: Run, listing: Listing, store: Store, ranks: Ranks) -> None:
     settings = run.command.settings
     checkpoint = ranks.on_first(lambda: load_checkpoint(run.checkpoint))
     network = initial_network(settings, ranks.device, load_weights=checkpoint is None)
-    scorers = partial(Scorer, config_dirs=settings.config_dirs, device=ranks.device, insists=False)
+    scorers = partial(Scorer, config_dirs=settings.config_dirs, device=str(ranks.device), insists=False)
     data = read_data(run, listing, store, progress=ranks.rank == 0 and settings.trainer.enable_progress_bar)
     splits, photos = data.splits, data.photos
     if not splits.validation:

@@ -1,9 +1,14 @@
 """What keeps a GPU busy, as far as a CPU can show it."""
 
+from functools import partial
+
 import host_syncs
 import pytest
 import torch
+from functorch.compile import make_boxed_func
 from helpers import THOROUGH, history, needs_cuda, picture, weights
+from torch._dynamo.backends.common import aot_autograd
+from torch.utils._pytree import tree_leaves
 
 from lowlight.data.crops import Crops
 from lowlight.data.loaders import Prefetched, Resident, upload
@@ -40,6 +45,37 @@ def test_a_step_waits_for_the_device_once(pairs, overrides, free_bytes):
     )
     tally = host_syncs.count_a_step(pairs, *overrides.split(), *small, free_bytes=free_bytes)
     assert tally.waits == {"reading": 1}
+
+
+@pytest.mark.parametrize(("ranks", "waits"), [(1, 0), (2, 1)])
+def test_lightning_waits_only_to_share_a_sigterm_among_ranks(pairs, ranks, waits):
+    assert host_syncs.count_lightnings_waits(pairs, ranks) == waits
+
+
+@pytest.mark.slow
+def test_the_loss_and_its_gradient_are_fit_for_cuda_graphs(pairs, monkeypatch):
+    """Capture needs graphs that all steps share, whose tensors are all on the device, and in which nothing waits."""
+    graphs = []
+
+    def keep(graph, _):
+        graphs.append(graph)
+        return make_boxed_func(graph.forward)
+
+    compile = partial(torch.compile, backend=aot_autograd(fw_compiler=keep), fullgraph=True)
+    monkeypatch.setattr(torch, "compile", lambda function, dynamic, options: compile(function, dynamic=dynamic))
+    small = "data.batch_size=2", "optimizer.estimator.max_ratio=null"  # that check is outside the graphs
+    with host_syncs.stage_on_a_gpu(pairs, "experiment=gpu", "compile=cudagraphs", *small) as stage:
+        for step in range(3):
+            stage.estimator.backward(partial(stage.total_loss, step=step))
+            stage.optimizer.step()
+    assert len(graphs) == 2  # forward and backward
+    values = tree_leaves([node.meta.get("val") for graph in graphs for node in graph.graph.nodes])
+    assert {value.device for value in values if isinstance(value, torch.Tensor)} == {host_syncs.FAKE}
+    names = {
+        str(node.target).split(".")[-2] for graph in graphs for node in graph.graph.nodes if "aten." in str(node.target)
+    }
+    assert "convolution" in names
+    assert names.isdisjoint({*host_syncs.WAITING, "_local_scalar_dense"})
 
 
 def test_the_count_sees_each_kind_of_wait():
@@ -132,6 +168,13 @@ def test_probes_and_determinism_change_no_weight_on_a_cpu(run, capsys):
     assert torch.equal(weights(probed), weights(run("optimizer=stnadam_saga", name="plain")))
     assert not torch.are_deterministic_algorithms_enabled()
     assert any(row["estimator/error"] for row in history(probed))
+
+
+@needs_cuda
+def test_cuda_graphs_give_the_losses_of_an_eager_run(run):
+    both = (run("trainer.accelerator=cuda", f"compile={how}", name=how) for how in ("false", "cudagraphs"))
+    losses = ([float(row["loss/total"]) for row in history(folder)] for folder in both)
+    assert next(losses) == pytest.approx(next(losses), rel=1e-2)  # TF32 keeps 10 bits
 
 
 @needs_cuda

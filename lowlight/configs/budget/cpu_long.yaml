@@ -11,3 +11,7 @@ budget:
   trial_steps: 300
 optimizers: [sgd, sadam, snadam, stnadam_sgd, stnadam_saga, stnadam_sarah]
 ablations: null
+
+tuning:
+  rates:
+    stnadam_sarah: [0.01, 0.03, 0.1]

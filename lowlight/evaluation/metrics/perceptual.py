@@ -11,7 +11,7 @@ import torchvision
 from torch import Tensor
 from tqdm import tqdm
 
-from lowlight.errors import LowlightError, first_line
+from lowlight.errors import downloading
 from lowlight.losses.perceptual import vgg_features
 
 TILE, MARGIN = 576, 96  # multiples of the trunks' largest stride. Neither sees past the margin, so tiles are exact.
@@ -29,13 +29,8 @@ _TRUNKS = {
 
 @cache
 def _network(backbone: str) -> lpips.LPIPS:
-    try:
+    with downloading(f"the {backbone} weights of the LPIPS metric", "lpips=none, or --lpips none"):
         trunk = _TRUNKS[backbone][0]()
-    except Exception as error:  # the two hubs' clients share no narrower base class
-        raise LowlightError(
-            f"cannot get LPIPS's {backbone} weights: {first_line(error)}\nRun once with a network, or copy the cache "
-            "(HF_HOME for vgg, TORCH_HOME for alex) from a machine that has. To do without: lpips=none, or --lpips none"
-        ) from error
     with warnings.catch_warnings(action="ignore"), torch.random.fork_rng([]):  # it calls torchvision in an old way
         network = lpips.LPIPS(net=backbone, pnet_rand=True, verbose=False)
     # lpips calls torchvision's features.N "sliceK.N". Loading is strict, so no random weight can remain.

@@ -1,7 +1,7 @@
 """Parameters as one flat vector, and their `.grad`."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -15,8 +15,9 @@ from ..checks import require
 from ..rule import real, widen
 
 
+@torch.no_grad()
 def flatten(tensors: Iterable[Tensor]) -> Tensor:
-    return widen(torch.cat([real(tensor.detach()).reshape(-1) for tensor in tensors]))
+    return widen(torch.cat([real(tensor).reshape(-1) for tensor in tensors]))
 
 
 class Point:
@@ -32,7 +33,8 @@ class Point:
         require(bool(self.params), "params", self.params, "tensors that require a gradient")
         devices = sorted({str(param.device) for param in self.params})
         require(len(devices) == 1, "params", devices, "on one device")
-        self._sizes = [real(param).numel() for param in self.params]
+        self._shapes = [real(param).shape for param in self.params]
+        self._sizes = [shape.numel() for shape in self._shapes]
         self._dtype = self.value().dtype
         self._written: dict[int, Tensor] = {}  # the estimates in `.grad`, by the parameter's position
         self._written_at = -1  # the sum of the parameters' version counters
@@ -55,21 +57,25 @@ class Point:
 
     @contextmanager
     def moved_to(self, point: Tensor) -> Iterator[None]:
-        here = self.value()
-        self._assign(point)
+        with torch.no_grad():
+            params = list(map(real, self.params))
+            here = list(map(torch.empty_like, params))
+            torch._foreach_copy_(here, params)
+            torch._foreach_copy_(params, self._split(point))
         try:
             yield
         finally:
-            self._assign(here)
+            with torch.no_grad():
+                torch._foreach_copy_(params, here)
             torch.clear_autocast_cache()
 
     def add_to_grad(self, estimate: Tensor, moved: bool) -> None:
         """Adds to `.grad`, as `loss.backward()` does, but replaces an estimate that was made at other weights."""
-        for index, (param, part) in enumerate(zip(self.params, self._split(estimate), strict=True)):
+        grads = list(map(torch.empty_like, self.params))
+        torch._foreach_copy_(list(map(real, grads)), self._split(estimate))  # copies: callers may clip them
+        for index, (param, grad) in enumerate(zip(self.params, grads, strict=True)):
             if not param.requires_grad:
                 continue
-            grad = torch.empty_like(param)
-            real(grad).copy_(part)  # a copy: callers may clip it
             if param.grad is not None and not (moved and param.grad is self._written.get(index)):
                 grad += param.grad
             param.grad = self._written[index] = grad
@@ -99,9 +105,5 @@ class Point:
     def _versions(self) -> int:
         return sum(param._version for param in self.params)
 
-    def _split(self, vector: Tensor) -> Sequence[Tensor]:
-        return [part.view(real(p).shape) for p, part in zip(self.params, vector.split(self._sizes), strict=True)]
-
-    def _assign(self, point: Tensor) -> None:
-        for param, part in zip(self.params, self._split(point), strict=True):
-            real(param.detach()).copy_(part)
+    def _split(self, vector: Tensor) -> list[Tensor]:
+        return list(map(Tensor.view, vector.split(self._sizes), self._shapes))

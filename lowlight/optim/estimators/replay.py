@@ -50,7 +50,7 @@ class Buffers:
     @torch.no_grad()
     def take_changes(self) -> list[Tensor]:
         """Undoes the changes since the start, and returns them flat."""
-        changes, current = [], self._current()
+        changes, current = [], self._current() if self._before else {}
         for name, before in self._before.items():
             changes.append((current[name] - before).where(current[name] != before, 0).flatten())  # a mask may hold inf
             current[name].copy_(before)

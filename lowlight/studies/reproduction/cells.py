@@ -12,6 +12,7 @@ from lowlight.config.keys import Values
 from lowlight.configs import METHODS
 from lowlight.data.pairs import fingerprint
 from lowlight.errors import Diverged, LowlightError
+from lowlight.hardware.devices import choose_device
 from lowlight.runs.identity import identity
 from lowlight.runs.stored import read_result
 from lowlight.studies.reproduction import records
@@ -105,9 +106,10 @@ def run_cell(cell: Cell, settings: Values, data: Dataset, protocol: dict[str, An
             weights, checkpoint = run / "model.safetensors", load_checkpoint(run / "last.ckpt")
             record |= _training_record(run, checkpoint) | measure(cell.row, weights, settings, data, pictures)
             if cell.row in settings["optimizers"]:
-                record |= measure_x(weights, checkpoint, data)
+                record |= measure_x(weights, checkpoint, data, settings["device"])
         record["start"] = fingerprint([start])
-    records.write(folder, cell.name, record | {"provenance": records.provenance(settings["jobs"])})
+    device = choose_device("cpu" if cell.training is None else settings["device"])
+    records.write(folder, cell.name, record | {"provenance": records.provenance(device, settings["jobs"])})
 
 
 def _check_start(weights: Path, path: Path) -> None:

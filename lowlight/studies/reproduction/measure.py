@@ -10,7 +10,7 @@ from torch import Tensor
 from lowlight.config.keys import Values
 from lowlight.evaluation.pairs import enhance_and_score, evaluate_pairs
 from lowlight.evaluation.scoring import Scorer
-from lowlight.hardware.devices import default_device
+from lowlight.hardware.devices import choose_device
 from lowlight.hardware.memory import keep_freed_memory
 from lowlight.inference.methods import Learned, Method, load_method
 from lowlight.inference.tiles import enhance_layers
@@ -22,11 +22,11 @@ from lowlight.studies.reproduction.figures import ADJUSTED_WHITE
 from lowlight.studies.reproduction.rows import DENOISERS
 
 
-def table_scorer(lpips: str) -> Scorer:
+def table_scorer(settings: Values) -> Scorer:
     names = ["psnr", "ssim", "ssim_y"]
-    if lpips != "none":
-        names.append(f"lpips_{lpips}")
-    return Scorer(names=names, device=default_device())
+    if settings["lpips"] != "none":
+        names.append(f"lpips_{settings['lpips']}")
+    return Scorer(names=names, device=settings["device"])
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,27 @@ def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
     return noisy.round().clip(0, white).astype(pixels.dtype)
 
 
-def measure_x(weights: Path, checkpoint: dict[str, Any] | None, data: Dataset) -> dict[str, Any]:
+def measure_x(weights: Path, checkpoint: dict[str, Any] | None, data: Dataset, device: str) -> dict[str, Any]:
     """If the run's result is x~: PSNR and SSIM of x, the weights at which it took its last gradient step."""
-    if not checkpoint or not any("output" in own for own in checkpoint["stage"]["optimizer"]["state"].values()):
+    optimizer = checkpoint["stage"]["optimizer"] if checkpoint else {"state": {}}
+    rule = optimizer.get("inner", optimizer)  # in whitened coordinates
+    if not checkpoint or not any("output" in own for own in rule["state"].values()):
         return {}
     model = load_model(weights)
     model.load_state_dict(checkpoint["state_dict"])
-    method, scorer = Learned(Network(model.to(default_device()))), Scorer(names=["psnr", "ssim"])
+    method, scorer = Learned(Network(model.to(choose_device(device)))), Scorer(names=["psnr", "ssim"])
     return {"x": {pair.name: scored.scores for pair, _, scored in evaluate_pairs(method, data.test, scorer)}}
 
 
 def measure(row: str, weights: Path | None, settings: Values, data: Dataset, pictures: Path) -> dict[str, Any]:
     """Without `weights`, the row is a classical method or "input". Networks run in float32 on all hardware."""
     keep_freed_memory()
-    scorer = table_scorer(settings["lpips"])
-    method = None if row == "input" else load_method(weights, None if weights else row, "float32")
+    scorer = table_scorer(settings)
+    method: Method | None
+    if weights is not None:
+        method = load_method(weights, None, "float32", device=settings["device"])
+    else:
+        method = None if row == "input" else load_method(None, row, "float32")
     shown = {pair.name: index for index, pair in enumerate(data.showcase.values())}
     per_image, noisy = {}, {}
     for pair, pixels, scored in evaluate_pairs(method, data.test, scorer):

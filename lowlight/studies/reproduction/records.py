@@ -10,11 +10,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import torch
+
 from lowlight.compat.records import lacks_lpips
 from lowlight.config.keys import describe_changes, flatten
 from lowlight.errors import LowlightError, first_line
 from lowlight.files import check_format, write_json
-from lowlight.hardware.devices import default_device, describe_machine
+from lowlight.hardware.devices import describe_machine
 
 FORMAT_VERSION = 1
 
@@ -66,7 +68,12 @@ def read_all(folder: Path) -> Rows:
     for file, record in found.items():
         row, seed = record["row"], record["seed"]
         config = {key: value for key, value in record["config"].items() if not key.endswith("seed")}
-        shared = {"all": record["protocol"], ("row", row): config, ("seed", seed): {"start": record.get("start")}}
+        shared: dict[object, Mapping[str, Any]] = {
+            "all": scoring_protocol(record["protocol"]),
+            ("trained", seed is not None): {} if seed is None else record["protocol"],
+            ("row", row): config,
+            ("seed", seed): {"start": record.get("start")},
+        }
         for group, values in shared.items():
             other, expected = first.setdefault(group, (file, values))
             if changes := describe_changes(flatten(expected), flatten(values)):
@@ -75,6 +82,18 @@ def read_all(folder: Path) -> Rows:
             raise LowlightError(f"{file} is a second record of {row} with seed {seed}")
         rows[row].append(record)
     return {row: sorted(own, key=lambda record: record["seed"] or 0) for row, own in rows.items()}
+
+
+def scoring_protocol(protocol: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a protocol that matters to a method which trains nothing. Its record fits any training budget."""
+    return {key: value for key, value in protocol.items() if key != "training"} | {
+        "budget": {key: protocol["budget"][key] for key in ("crop_to", "max_pairs")}
+    }
+
+
+def protocol_of(rows: Rows) -> Record:
+    """A trained row's, if there is one."""
+    return min((own[0] for own in rows.values()), key=lambda record: record["seed"] is None)["protocol"]
 
 
 def error_ratio(errors: Sequence[Mapping[str, float]]) -> float | None:
@@ -89,8 +108,8 @@ def without_optimizer(recipe: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def provenance(jobs: int) -> dict[str, Any]:
-    return {"commit": _commit(), **describe_machine(default_device(), bfloat16=False), "cells_at_once": jobs}
+def provenance(device: torch.device, jobs: int) -> dict[str, Any]:
+    return {"commit": _commit(), **describe_machine(device, bfloat16=False), "cells_at_once": jobs}
 
 
 def _commit() -> str | None:

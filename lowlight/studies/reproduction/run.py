@@ -33,7 +33,7 @@ def reproduce(settings: Values) -> None:
     wanted = {cell.name for cell in chosen if not recorded(cell.name)}
     log.info(f"{folder}: {len(wanted)} of {len(chosen)} cells to make")
     if wanted:
-        table_scorer(settings["lpips"])  # a failed download shows before the work
+        table_scorer(settings)  # a failed download shows before the work
     starts = {cell.start for cell in cells if cell.name in wanted and cell.start is not None}
     kept = {name for name in starts if recorded(name) and (folder / "runs" / name / "model.safetensors").exists()}
     wanted |= starts - kept
@@ -76,7 +76,8 @@ def _plan_to_match(folder: Path, settings: Values, data: Dataset) -> tuple[list[
 
 def _first_mismatch(found: dict[Path, records.Record], recipes: dict[Path, Any], protocol: dict[str, Any]) -> str:
     for file, record in found.items():
-        changes = describe_changes(flatten(record["protocol"]), flatten(protocol))
+        part = records.scoring_protocol if record["seed"] is None else dict
+        changes = describe_changes(flatten(part(record["protocol"])), flatten(part(protocol)))
         # A classical method's settings are ours alone, so an earlier release's record of one stands.
         stands = record["seed"] is None and record["provenance"]["lowlight"] != __version__
         if not changes and file in recipes and not stands:

@@ -28,7 +28,7 @@ _OPEN_KEYS = (
 
 def read_settings(overrides: Sequence[str]) -> Values:
     settings = compose_study("reproduce", overrides, _PATHS, _OPEN_KEYS)
-    settings["typed"] = list(overrides)
+    settings["typed"] = [word for word in overrides if not word.startswith("device=")]
     budget = settings["budget"]
     with blame():
         require_count(jobs=settings["jobs"], **{f"budget.{key}": budget[key] for key in ("gradients", "trial_steps")})
@@ -61,7 +61,8 @@ def training_command(settings: Values, root: Path | None, *overrides: str) -> Co
     budget = settings["budget"]
     shared = (f"experiment={budget['experiment']}", f"stages.finetune.gradients={budget['gradients']}", "data=lol")
     quick = ("lpips=none", "metrics=[psnr,ssim]", "logger=none", f"deterministic={settings['deterministic']}")
-    words = [*shared, *quick, *settings["overrides"], *overrides]
+    device = [] if settings["device"] == "auto" else [f"trainer.accelerator={settings['device']}"]
+    words = [*shared, *quick, *device, *settings["overrides"], *overrides]
     # A cell that fine-tunes the recipe's own start is still that recipe, and gets what was tuned for it.
     fine_tunes, words = _FINE_TUNING in words, [word for word in words if word != _FINE_TUNING]
     draft = compose_as_released(words) if "release" in settings else compose(*words)

@@ -16,7 +16,7 @@ from lowlight.studies.reproduction.lines import (
     score_columns,
     summary,
 )
-from lowlight.studies.reproduction.records import Record, Rows
+from lowlight.studies.reproduction.records import Record, Rows, protocol_of
 from lowlight.studies.reproduction.rows import (
     DENOISERS,
     EQ14,
@@ -39,7 +39,7 @@ _WHERE: dict[str, Column] = {"picture": lambda line: line["picture"], "noise": n
 
 def make_tables(rows: Rows) -> list[Table]:
     """Tables 2 and 3, and each further table that has a line."""
-    protocol = next(iter(rows.values()))[0]["protocol"]
+    protocol = protocol_of(rows)
     further = [make(rows, protocol) for make in _FURTHER.values()]
     return [_table2(rows, protocol), _table3(rows, protocol), *(table for table in further if table.lines)]
 

@@ -26,6 +26,10 @@ def run_tasks(tasks: Mapping[str, Task], settings: Values) -> list[str]:
     if settings["slurm"] and tasks:
         worked = _on_slurm(attempts, settings["slurm"], Path(settings["run_dir"], "slurm"))
     elif settings["jobs"] > 1:
+        if ":" in settings["device"]:
+            raise LowlightError(
+                f"device is {settings['device']}, but jobs share out the GPUs. Use CUDA_VISIBLE_DEVICES"
+            )
         worked = _in_processes(attempts, settings["jobs"])
     else:
         worked = [attempt() for attempt in attempts]
