@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test test-all lint docs install
 
 demo: install
 	$(BIN)/python train.py experiment=demo
 
 test: install
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m 'not slow'
+
+test-all: install
 	$(BIN)/python -m pytest -n 2 --dist worksteal
+
+docs: install
+	$(BIN)/python scripts/write_docs.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,10 +1,13 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
-from helpers import write_pairs
+from helpers import REPOSITORY, write_pairs
 
 from lowlight.config.composing import compose
+from lowlight.data.lol import fetch_lol
 from lowlight.training.run import train
 
 # One thread here and in child processes: the tensors are tiny, tests run side by side, and sums keep one order.
@@ -15,6 +18,29 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _only_slow_tests_download(request, monkeypatch):
+    def refuse(**_):
+        pytest.fail("this test downloads VGG-16, so it must be marked slow")
+
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("lowlight.losses.perceptual.hf_hub_download", refuse)
+        assert "lol" not in request.fixturenames, "this test may download LOL, so it must be marked slow"
+
+
+@pytest.fixture(scope="session")
+def lol(tmp_path_factory):
+    """eval15 and 20 training pairs, from the folder that LOWLIGHT_LOL names, or else from the download."""
+    source = compose("data=lol").values["data"]["source"]
+    whole = os.environ.get("LOWLIGHT_LOL") or fetch_lol(REPOSITORY / "data", source["url"], source["sha256"])
+    root = tmp_path_factory.mktemp("lol")
+    for part in ("our485/low", "our485/high", "eval15/low", "eval15/high"):
+        (root / part).mkdir(parents=True)
+        for path in sorted(Path(whole, part).glob("*.png"))[:20]:
+            shutil.copyfile(path, root / part / path.name)
+    return root
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,6 @@ from lowlight.training.stage import Stage
 
 REPOSITORY = Path(__file__).parents[1]
 OPTIMIZERS = sorted(path.stem for path in (REPOSITORY / "lowlight/configs/optimizer").glob("*.yaml"))
-LOL = REPOSITORY.parent / "shared/lol-sample"
 THOROUGH = bool(os.environ.get("LOWLIGHT_THOROUGH"))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -10,13 +10,13 @@ from lowlight.models import Layers
 
 
 class Classical(ABC):
-    """Subclasses work on (c, h, w) arrays in [0, 1]: `estimate` on the whole picture, `relight` on any tile of it."""
+    """Subclasses work on (c, h, w) arrays in [0, 1]: `estimate` on the whole image, `relight` on any tile of it."""
 
     grid = (48, 24)  # how far they see; and tiles keep to the lattice of LR3M's patches
 
     @abstractmethod
     def estimate(self, image: np.ndarray) -> np.ndarray:
-        """What only the whole picture can tell, as a (c, h, w) map."""
+        """What only the whole image can tell, as a (c, h, w) map."""
 
     @abstractmethod
     def relight(self, image: np.ndarray, estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

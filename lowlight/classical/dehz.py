@@ -1,4 +1,4 @@
-"""DeHz (Dong et al., 2011): an inverted dark picture looks hazy, so invert it, dehaze it and invert it again."""
+"""DeHz (Dong et al., 2011): an inverted dark image looks hazy, so invert it, dehaze it and invert it again."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ class DeHz(Classical):
     window: int = 7
 
     def estimate(self, image: np.ndarray) -> np.ndarray:
-        """The airlight: the brightest colour among the haziest 0.2% of the inverted picture."""
+        """The airlight: the brightest colour among the haziest 0.2% of the inverted image."""
         hazy = (1 - image).reshape(3, -1)
         dark_channel = self._local_minimum(1 - image).min(0).ravel()
         haziest = hazy[:, np.argsort(-dark_channel, kind="stable")[: max(1, dark_channel.size // 500)]]

@@ -1,6 +1,6 @@
 """The difference operator D, and the two linear systems that the methods solve with it.
 
-Differences are 0 in the last row and column, so nothing leaks from one border of a picture to the opposite one.
+Differences are 0 in the last row and column, so nothing leaks from one border of an image to the opposite one.
 """
 
 import numpy as np

@@ -18,7 +18,7 @@ def run_enhance(arguments: argparse.Namespace) -> None:
     from lowlight.inference import Enhancer
 
     keep_freed_memory()
-    choices = ("weights", "method", "brightness", "precision", "model", "exposure", "device")
+    choices = ("weights", "method", "brightness", "precision", "model", "exposure", "strength", "device")
     enhancer = Enhancer(**{name: getattr(arguments, name) for name in choices}, output_key=_output_key(arguments))
     options = ("layers", "compare", "overwrite", "skip_existing", "format", "quality", "strip_location", "sequence")
     enhancer.enhance_files(arguments.inputs, arguments.output, **{name: getattr(arguments, name) for name in options})

@@ -1,6 +1,7 @@
 """Every setting of a training run, with its type, its default and its meaning.
 
 A `Recipe` names a class by `_target_` and gives its arguments. Those live in `configs/`, one YAML file for each choice.
+The text under a setting goes into docs/settings.md, through `scripts/write_docs.py`.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, StrictInt, Tag, model_validator
 
-MIN_SIDE = 32  # of a crop, or a picture to score: LPIPS's trunks need about this many pixels
+MIN_SIDE = 32  # of a crop, or an image to score: LPIPS's trunks need about this many pixels
 
 
 def _has_target(recipe: dict[str, Any]) -> dict[str, Any]:
@@ -67,12 +68,16 @@ class Section(BaseModel):
 
 
 class Whitening(Section):
-    """`optimizer.whitening`: the optimizer then works in the coordinates of `lowlight.optim.Whitened`."""
+    """Under `optimizer.whitening`. The optimizer then works in the coordinates of `lowlight.optim.Whitened`."""
 
     enabled: bool = True
-    batches: Count = 24  # mini-batch gradients behind each estimate of the preconditioner
-    renewals: Whole = 0  # further estimates, evenly spaced over the budget
+    """Whether to whiten. Only the default recipe has this section, unless you give one of its keys."""
+    batches: Count = 24
+    """How many mini-batch gradients each estimate of the preconditioner takes. They count towards the budget."""
+    renewals: Whole = 0
+    """How many further estimates are made, evenly spaced. None are if they would take over a quarter of the budget."""
     damping: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1e-3
+    """The damping d. A larger one is safer at a high learning rate."""
 
 
 class _HasWhitening(Section):  # so that an error names the whole key
@@ -81,27 +86,45 @@ class _HasWhitening(Section):  # so that an error names the whole key
 
 class Augment(Section):
     flip: bool | Literal["horizontal"] = True
-    rotate: bool = True  # by quarter turns
-    mixup: Amount = 0  # the parameter of the Beta distribution of its weights; 0 turns it off
-    mixup_probability: Fraction = 1  # the fraction of the steps that mix
-    transform: Recipe | None = None  # a callable of the user's: see lowlight.data.augmentation
+    """Mirrors crops at random. `horizontal` mirrors only left to right."""
+    rotate: bool = True
+    """Turns crops by a random multiple of 90 degrees."""
+    mixup: Amount = 0
+    """Above 0, blends each sample with a random other pair, by a weight drawn from Beta(mixup, mixup)."""
+    mixup_probability: Fraction = 1
+    """The fraction of the steps that use mixup."""
+    transform: Recipe | None = None
+    """An augmentation of your own, which comes last."""
 
 
 class Data(Section):
-    root: Paths | None = None  # a folder or a CSV list, or several
-    validation: PathOrRecipe | None = None  # one of those, or a Dataset, in place of the root's own
+    root: Paths | None = None
+    """A folder of pairs or a CSV list, or several of those. Without it, LOL is downloaded."""
+    validation: PathOrRecipe | None = None
+    """A folder, a list or a Dataset to validate on, in place of the root's own."""
     test: PathOrRecipe | None = None
-    batch_size: Count = 16  # over all ranks
+    """The same for testing."""
+    batch_size: Count = 16
+    """The number of crops in a mini-batch, over all GPUs together."""
     crop: Side = 96
-    hold_crops: Count = 1  # steps for which each pair keeps its crop
-    held_out: Annotated[float, Field(ge=0, lt=0.5)] = 0.06  # the fraction that a missing validation or test folder gets
-    memory_gb: Amount = 1.0  # decoded images beyond this move to a temporary file
-    workers: Count = 4  # threads that decode
-    variations: dict[str, float] = {}  # the arguments of lowlight.data.variations.Variations
-    relighting: dict[str, float] | None = None  # those of lowlight.data.relighting.Relighting, in their place
-    photos: PathText | None = None  # a folder of well-lit photos, for `relighting` to darken beside the references
+    """The side of a training crop, in pixels."""
+    hold_crops: Count = 1
+    """For how many steps each pair keeps the same crop."""
+    held_out: Annotated[float, Field(ge=0, lt=0.5)] = 0.06
+    """The fraction of the training pairs that stands in for a missing validation or test folder."""
+    memory_gb: Amount = 1.0
+    """Decoded images beyond this many gigabytes move to a temporary file."""
+    workers: Count = 4
+    """The number of threads that decode images."""
+    variations: dict[str, float] = {}
+    """The fractions of the samples that are made `well_lit`, `dimmed`, `backlit` or `compressed`."""
+    relighting: dict[str, float] | None = None
+    """A richer form of `variations`, with a simulated camera. Retinex+ trains with it."""
+    photos: PathText | None = None
+    """A folder of well-lit photos, which `relighting` darkens."""
     augment: Augment = Augment()
     source: Recipe
+    """What lists the pairs. `data=` chooses it."""
 
 
 class Late(Section):
@@ -121,23 +144,37 @@ class Change(Section):
 
 
 class Stage(Section):
-    trains: str | None = None  # the part of the model to train; by default all of it
-    gradients: Whole = 0  # the budget; 0 skips the stage
-    counts: Literal["gradients", "steps", "epochs"] = "gradients"  # the budget's unit
+    """Under `stages.NAME`. A stage also takes its own `batch_size`, `crop`, `optimizer`, `loss` and `schedule`."""
+
+    trains: str | None = None
+    """The part of the model to train. By default it is all of it."""
+    gradients: Whole = 0
+    """The budget, in mini-batch gradients. The step that reaches it is the last. 0 skips the stage."""
+    counts: Literal["gradients", "steps", "epochs"] = "gradients"
+    """The budget's unit: `gradients`, `steps` or `epochs`."""
     batch_size: Count  # this and the next four are the run's own, unless the stage has others: see STAGE_DEFAULTS
     crop: Side
     optimizer: OptimizerRecipe
     loss: Recipe
     schedule: Recipe
     late: Late | None = None
+    """Other crops and loss weights for the last part of the budget, as in `{share:0.1,crop:96,weights:{ssim:2}}`."""
     progressive: list[Change] | None = None
-    mosaic: Count | None = None  # if given, a crop is tiled with patches of this side, from all over its image
-    warmup: Whole = 20  # steps over which the learning rate rises from 0
-    clip: Annotated[float, Field(gt=0)] | None = None  # a longer gradient estimate is shortened to this norm
-    tolerance: Amount = 1e-6  # of STNAdam's stop rule
-    validations: Whole = 1  # evenly spaced over the budget, the last at its end
-    probes: Whole = 0  # about how often to measure the estimator's error. Each time takes a pass over the pairs.
-    makes_pictures: bool = True  # if not, a blank output is no sign of collapse
+    """Changes of the crop or batch size, each from a fraction of the budget on, as in `[{start:0.3,crop:160}]`."""
+    mosaic: Count | None = None
+    """If given, each crop is made of patches of this side, from all over its image."""
+    warmup: Whole = 20
+    """The number of steps over which the learning rate rises from 0."""
+    clip: Annotated[float, Field(gt=0)] | None = None
+    """A gradient with a larger norm is scaled down to this norm."""
+    tolerance: Amount = 1e-6
+    """STNAdam's stop rule ends the stage when x~ moves less than this. A warm-up or a decay cannot trigger it."""
+    validations: Whole = 1
+    """How often to validate, evenly spaced over the budget and the last time at its end."""
+    probes: Whole = 0
+    """About how often to log the estimator's squared error, as `estimator/error`. Each probe takes a full pass."""
+    makes_pictures: bool = True
+    """If false, a blank output is not taken as a sign that training has collapsed."""
 
     def largest_crop(self) -> int:
         """The least side that an image must have."""
@@ -161,13 +198,22 @@ STAGE_DEFAULTS = {
 
 
 class Trainer(Section):
-    accelerator: Annotated[str, AfterValidator(_device_name)] = "auto"  # or cpu, cuda or cuda:N, as for --device
-    devices: Annotated[Any, AfterValidator(_count_or_auto)] = 1  # under torchrun or srun, their processes count instead
-    num_nodes: Count = 1  # above 1 needs torchrun or srun
-    timeout: Count = 600  # seconds to wait for a silent rank
-    # The rest go to Lightning's Trainer as they are.
-    max_steps: Annotated[int, Field(ge=-1)] | None = None  # ends the run there, whatever is left of its budget
+    """Under `trainer`. Lightning's Trainer also gets `deterministic`, `benchmark`, `detect_anomaly`, `profiler`,
+    `enable_progress_bar` and `enable_model_summary`. Its other arguments are refused.
+    """
+
+    accelerator: Annotated[str, AfterValidator(_device_name)] = "auto"
+    """The device, as for `--device`."""
+    devices: Annotated[Any, AfterValidator(_count_or_auto)] = 1
+    """The number of processes, or `auto` for one on each GPU. Under torchrun or srun, theirs count instead."""
+    num_nodes: Count = 1
+    """More than one node needs torchrun or srun."""
+    timeout: Count = 600
+    """How many seconds to wait for a silent process before the job ends."""
+    max_steps: Annotated[int, Field(ge=-1)] | None = None
+    """Ends and scores the run at this step. Unlike `steps`, it does not shorten the schedule."""
     max_time: str | dict[str, int] | None = None
+    """The same after a time, written as DD:HH:MM:SS. The time counts over all of the run's starts."""
     deterministic: bool | Literal["warn"] | None = None
     benchmark: bool | None = None
     detect_anomaly: bool = False
@@ -196,29 +242,45 @@ class Trainer(Section):
 
 class Logging(Section):
     every_steps: Count = 10
-    checkpoint_seconds: Amount = 60  # 0 saves after every step
+    """The number of steps between log entries."""
+    checkpoint_seconds: Amount = 60
+    """The number of seconds between checkpoints. 0 saves after every step."""
 
 
 class Settings(Section):
-    name: str = "run"  # the experiment's
+    name: str = "run"
+    """The experiment's name."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    run_dir: PathText | None = None  # by default runs/<name>-<optimizer>-seed<seed>-<hash of the settings and the data>
-    weights: PathText | None = None  # a file to start from, or the name of shipped weights
-    steps: Count | None = None  # if given, the last stage's budget, in steps
-    epochs: Count | None = None  # or in passes over the training pairs
-    accumulate: Count = 1  # batches whose mean gradient makes one step of the last stage
-    ema: Annotated[float, Field(ge=0, lt=1)] | None = (
-        None  # the decay of an average of its weights, which is its result
-    )
-    first_stage: str | None = "finetune"  # null means the very first, or with `weights` the last
+    """Fixes the first weights, the batches, the crops and every other random draw."""
+    run_dir: PathText | None = None
+    """The run's folder. By default it is under `runs/`, with a hash of all that decides the result in its name."""
+    weights: PathText | None = None
+    """A file, a run folder, `retinex_plus` or `retinex_net` to start from. Our own weights bring their model along."""
+    steps: Count | None = None
+    """The last stage's budget in steps, in place of the experiment's."""
+    epochs: Count | None = None
+    """The same in shuffled passes over the training pairs."""
+    accumulate: Count = 1
+    """How many mini-batches are averaged into one step. Only one is in memory at a time."""
+    ema: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """The decay of an exponential moving average of the weights, which is then validated, tested and saved."""
+    first_stage: str | None = "finetune"
+    """The stages before it are skipped. Retinex-Net starts with its first stage, unless it has `weights`."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    compile: bool | Literal["cudagraphs"] = False  # runs the model and the loss through torch.compile
-    deterministic: bool = False  # on a GPU too, a run then repeats to the bit; it may be slower
+    """`float32` or `bfloat16`. `auto` is bfloat16 for our networks on hardware that has it. Losses are in float32."""
+    compile: bool | Literal["cudagraphs"] = False
+    """`true` runs the model and the loss through torch.compile. `cudagraphs` also replays them as CUDA graphs."""
+    deterministic: bool = False
+    """Makes a run on a GPU bitwise repeatable, as it always is on a CPU. It may be slower."""
     lpips: Literal["vgg", "alex", "none"] = "vgg"
-    metrics: list[str] | None = None  # those of the final scoring; by default all
-    score_on: Literal["test", "validation"] = "test"  # validation while tuning, so that the test set chooses nothing
+    """The network behind the LPIPS metric: `vgg`, `alex` or `none`."""
+    metrics: list[str] | None = None
+    """The metrics of the final scoring. By default all are used."""
+    score_on: Literal["test", "validation"] = "test"
+    """Take `validation` while you tune, so that the test set chooses nothing."""
     model: Recipe
-    output_key: StrictInt | str | None = None  # which item is the image, if the model returns a tuple or a dict
+    output_key: StrictInt | str | None = None
+    """Which item is the image, if the model returns a tuple or a dict."""
     loss: Recipe
     optimizer: OptimizerRecipe
     schedule: Recipe
@@ -229,6 +291,7 @@ class Settings(Section):
     logger: Recipe | None = None
     config_dirs: list[str] = []  # those of --config-dir, where a metric/ may be
     callbacks: dict[str, Recipe | None] = {}
+    """Lightning callbacks, each under a name of your choice."""
 
     @model_validator(mode="after")
     def _check_stages(self) -> "Settings":

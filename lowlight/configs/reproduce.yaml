@@ -14,7 +14,7 @@ deterministic: true  # or rows that share their x track would drift apart on a G
 jobs: 1        # cells at once on this machine, dealt out over its GPUs
 slurm: {}      # submitit's settings, as in slurm.timeout_min=240; with any, each cell is a SLURM job
 
-showcase: {Wardrobe: "146", Doll: "493"}  # the test pictures of Table 3 and the figures
+showcase: {Wardrobe: "146", Doll: "493"}  # the test images of Table 3 and the figures
 noise: {sigma: 5.0, seed: 0}              # Gaussian, in gray levels, added to Table 3's inputs
 
 methods:
@@ -35,7 +35,7 @@ ablated: {held_sgd: stnadam_sgd, held_saga: stnadam_saga}  # the rest are of STN
 
 tuning:  # for `lowlight tune`
   weights: null     # the trials' start; by default seed 0's first two stages are trained
-  min_colour: 0.8   # a trial whose pictures have less of their references' chroma is not chosen
+  min_colour: 0.8   # a trial whose images have less of their references' chroma is not chosen
   overrides: []     # for the trials and their start alone, as in a narrower network
   variants: {}      # by optimizer: further sets of overrides, each with a search of its own
   extra_rates: 3    # at most, for an optimizer whose best rate is at the edge of these

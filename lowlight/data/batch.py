@@ -7,11 +7,11 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Batch:
-    """Pictures are (n, 3, h, w), in [0, 1]."""
+    """Images are (n, 3, h, w), in [0, 1]."""
 
     low: Tensor
     reference: Tensor | None = None  # None for unpaired photos
-    overview: Tensor | None = None  # a thumbnail of each crop's whole picture, for a model that surveys
+    overview: Tensor | None = None  # a thumbnail of each crop's whole image, for a model that surveys
     places: Tensor | None = None  # (n, h, w, 2): where each pixel is in that thumbnail, as `grid_sample` takes it
     reference_overview: Tensor | None = None  # the thumbnail of the whole reference
     scene: Tensor | None = None  # from `data.relighting`: how much of each cell shows the scene, and not clutter

@@ -12,7 +12,7 @@ from lowlight.data.scenes import SAME_DETAIL, Signature
 from lowlight.data.traces import Trace, short_digests
 from lowlight.messages import log
 
-_UNRELATED = 0.25  # below this, the details of a pair's two pictures have nothing in common
+_UNRELATED = 0.25  # below this, the details of a pair's two images have nothing in common
 _BRIGHTER, _MUCH_BRIGHTER = 1.1, 2
 _SHOWN = 5
 # The folders of known data sets, with their numbers of pairs.
@@ -23,7 +23,7 @@ _KNOWN = {
     ("real_captured", "test"): ("LOL-v2-real's test set", 100),
 }
 
-LEAKS = (
+LEAKS = (  # metrics.json stores these headings, so their words must stay
     "a held-out picture is in the training set",
     "a held-out scene is in the training set",
     "a test image is in the validation set",
@@ -86,7 +86,7 @@ def report(problems: Problems) -> Problems:
 
 
 def _unrelated(low: Signature, high: Signature) -> bool:
-    """A picture that is mostly flat, or lost in its noise, has too little detail to judge by."""
+    """An image that is mostly flat, or lost in its noise, has too little detail to judge by."""
     detailed = min(np.count_nonzero(item.detail.round(2)) / item.detail.size for item in (low, high)) > 0.3
     return bool(detailed and low.detail @ high.detail < _UNRELATED)
 

@@ -34,7 +34,7 @@ class Symmetries(NamedTuple):
 
 @dataclass(frozen=True)
 class Crops:
-    """A square from the same place in both pictures of a pair, under one of the `symmetries`.
+    """A square from the same place in both images of a pair, under one of the `symmetries`.
 
     The crop is a function of (seed, step // hold, pair). So both gradients of a difference see the same pixels, every
     rank agrees on them, and a resumed run draws what the unbroken one would have.
@@ -45,7 +45,7 @@ class Crops:
     seed: int
     hold: int = 1
     variations: Variations = field(default_factory=Variations)
-    overviews: bool = False  # whether batches need a thumbnail of each whole picture
+    overviews: bool = False  # whether batches need a thumbnail of each whole image
     symmetries: Symmetries = field(default_factory=Symmetries)
     _thumbnails: dict[StoredPair, Tensor] = field(default_factory=dict, init=False)
 
@@ -100,11 +100,11 @@ class Square(NamedTuple):
     mirrored: bool
 
     def cut(self, pair: StoredPair) -> np.ndarray:
-        """(pictures, side, side, 3)"""
+        """(images, side, side, 3)"""
         return self.turn(pair.read(self.top, self.side)[:, :, self.left : self.left + self.side])
 
     def places(self, top: float, left: float, height: float, width: float, size: int | None = None) -> np.ndarray:
-        """(size, size, 2): each pixel's (x, y) in a window of the picture, whose edges are at -1 and 1."""
+        """(size, size, 2): each pixel's (x, y) in a window of the image, whose edges are at -1 and 1."""
         steps = (np.arange(size or self.side, dtype=np.float32) + 0.5) * self.side / (size or self.side)
         grid = np.empty((1, len(steps), len(steps), 2), np.float32)
         grid[..., 0] = 2 * (self.left - left + steps) / width - 1

@@ -105,7 +105,7 @@ class Resident:
 
 
 def upload(pairs: Sequence[StoredPair], device: torch.device) -> Tensor:
-    """(pictures, the pixels of one pair after another's, 3)"""
+    """(images, the pixels of one pair after another's, 3)"""
     sizes = [pair.height * pair.width for pair in pairs]
     pixels = torch.empty(pairs[0].pictures, sum(sizes), 3, dtype=torch.uint8, device=device)
     for place, pair in zip(pixels.split(sizes, dim=1), pairs, strict=True):

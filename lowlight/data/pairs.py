@@ -16,7 +16,7 @@ from lowlight.photos.colour import read_srgb
 from lowlight.photos.finding import SUFFIXES, is_stray, list_images, natural_order
 from lowlight.photos.photo import to_16_bits
 
-# What folders of dark pictures and of references are called, and what marks their files' names.
+# What folders of dark images and of references are called, and what marks their files' names.
 LOW = ("low", "input", "lq", "dark")
 HIGH = ("high", "normal", "target", "gt", "hq")
 _MARKS = "|".join(LOW + HIGH)
@@ -24,7 +24,7 @@ _MARKED = re.compile(rf"(?:^|(?<=/))({_MARKS})[-_. ](?=[^/]+$)|[-_. ]({_MARKS})$
 
 
 class Pair(Protocol):
-    """A dark picture and its well-lit reference, if it has one."""
+    """A dark image and its well-lit reference, if it has one."""
 
     @property
     def name(self) -> str: ...
@@ -33,7 +33,7 @@ class Pair(Protocol):
     def files(self) -> tuple[Path, ...]: ...
 
     def load(self) -> np.ndarray:
-        """Both pictures as (2, h, w, 3) sRGB of 8 or 16 bits, the reference second; or (1, h, w, 3)."""
+        """Both images as (2, h, w, 3) sRGB of 8 or 16 bits, the reference second; or (1, h, w, 3)."""
 
 
 @dataclass(frozen=True)

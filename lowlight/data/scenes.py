@@ -1,4 +1,4 @@
-"""Splitting pairs by scene, so that no held-out picture has a near copy among the training pictures."""
+"""Splitting pairs by scene, so that no held-out image has a near copy among the training images."""
 
 import math
 import random
@@ -14,7 +14,7 @@ from lowlight.photos.photo import to_8_bits
 # Correlations between layouts above which two references show one scene. Shots of a scene usually have neighbouring
 # names, so neighbours need less.
 _ANY_PAIR, _NEIGHBOURS = 0.85, 0.5
-SAME_DETAIL = 0.5  # unrelated pictures' details correlate at about 0
+SAME_DETAIL = 0.5  # unrelated images' details correlate at about 0
 _ROWS_AT_ONCE = 64
 
 

@@ -35,7 +35,7 @@ class StoredPair:
         return replace(self, height=pixels.shape[1], width=pixels.shape[2], dtype=pixels.dtype, _file=rows, _offset=0)
 
     def read(self, top: int = 0, rows: int | None = None) -> np.ndarray:
-        """Some rows, or all, as (pictures, rows, width, 3)."""
+        """Some rows, or all, as (images, rows, width, 3)."""
         row_bytes = self.pictures * self.width * 3 * self.dtype.itemsize
         self._file.seek(self._offset + top * row_bytes)
         data = self._file.read((rows or self.height) * row_bytes)
@@ -45,7 +45,7 @@ class StoredPair:
 class Store:
     """Raw pixels in memory, which move to a nameless file in the temporary folder once they pass `memory_gb`.
 
-    The rows of a pair's two pictures alternate, so a crop is one read, however large the data set is.
+    The rows of a pair's two images alternate, so a crop is one read, however large the data set is.
     """
 
     def __init__(self, memory_gb: float) -> None:

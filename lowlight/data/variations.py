@@ -13,12 +13,12 @@ from lowlight.data.jpeg import through_jpeg
 
 @dataclass(frozen=True)
 class Variations:
-    """The share of the samples whose input is, in place of the dark picture:
+    """The share of the samples whose input is, in place of the dark image:
 
     well_lit: the reference itself.
     dimmed: the reference, darkened less than LOL's inputs are.
     backlit: the reference with its darker parts in deep shadow, and the rest brighter.
-    compressed: the dark picture, saved as a JPEG.
+    compressed: the dark image, saved as a JPEG.
 
     In the first three the reference also gets other hues and, half of the time, stronger colours.
     """

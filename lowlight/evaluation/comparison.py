@@ -70,7 +70,7 @@ def _title(rows: Rows, sets: Sequence[str]) -> str:
     for name in sets:
         first = next(row.by_set[name][0].metrics for row in rows.values() if name in row.by_set)
         kind = f"synthetic {first['scored_on']}" if first.get("synthetic") else first["scored_on"]
-        size = f"{len(first['per_image'])} {kind} pictures"
+        size = f"{len(first['per_image'])} {kind} images"
         sizes.append(f"{name}: {size}" if sets[1:] else size)
     return ", ".join(sizes)
 
@@ -160,7 +160,7 @@ def _notes(rows: Rows, base: str | None, titles: Collection[str], unfinished: Se
     if "s/picture" in titles:
         timed = [result.metrics["environment"] for result in results if result.metrics.get("seconds")]
         machines = sorted({"{device} (threads: {threads}, {precision})".format(**own) for own in timed})
-        notes.append(f"Seconds are a picture's median, on {'; '.join(machines)}.")
+        notes.append(f"Seconds are an image's median, on {'; '.join(machines)}.")
     for place, (label, row) in enumerate(rows.items(), 1):
         if label != row.settings and not row.results[0].name:
             notes.append(f"In full, row {place} is {row.settings}.")

@@ -13,7 +13,7 @@ SIZE = (400, 600)  # LOL's
 
 @torch.no_grad()
 def cost(method: Method | None) -> dict[str, Any]:
-    """Multiply-adds are those of the convolutions, matrix products and attention that one picture runs."""
+    """Multiply-adds are those of the convolutions, matrix products and attention that one image runs."""
     if not isinstance(method, Learned):
         return {"parameters": 0, "gmacs": 0.0 if method is None else None, "gmacs_at": None}
     # The counter sees into attention only where it runs as plain products.

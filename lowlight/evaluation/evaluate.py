@@ -43,12 +43,12 @@ def describe_result(result: Mapping[str, Any]) -> str:
         costs += [f"{result['parameters']:,} parameters", f"{result['gmacs']:.3g} GMACs at 600x400"]
     if result["seconds"]:
         costs.append(
-            "{:.3g} s a picture on {device} (threads: {threads}, {precision})".format(
+            "{:.3g} s an image on {device} (threads: {threads}, {precision})".format(
                 result["seconds"], **result["environment"]
             )
         )
     return "\n  ".join(
-        filter(None, [f"{result['data']}: {len(result['per_image'])} pictures", describe(result), ", ".join(costs)])
+        filter(None, [f"{result['data']}: {len(result['per_image'])} images", describe(result), ", ".join(costs)])
     )
 
 

@@ -1,4 +1,4 @@
-"""One self-contained HTML page: tables, figures and, for a comparison, a slider for each picture."""
+"""One self-contained HTML page: tables, figures and, for a comparison, a slider for each image."""
 
 import base64
 import csv

@@ -1,4 +1,4 @@
-"""The pictures in the folder of a run or an evaluation."""
+"""The images in the folder of a run or an evaluation."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -120,11 +120,11 @@ def group_test_sets(results: Sequence[Result]) -> dict[str, list[Result]]:
             return dict(zip(names, groups, strict=True))
     twice = next(name for name in names if names.count(name) > 1)
     first, second, *_ = (
-        f"{group[0].folder} ({len(group[0].metrics['per_image'])} {group[0].metrics['scored_on']} pictures)"
+        f"{group[0].folder} ({len(group[0].metrics['per_image'])} {group[0].metrics['scored_on']} images)"
         for name, group in zip(names, groups, strict=True)
         if name == twice
     )
-    raise LowlightError(f"{first} and {second} were scored on different pictures of {twice}, and cannot share a table")
+    raise LowlightError(f"{first} and {second} were scored on different images of {twice}, and cannot share a table")
 
 
 def _scored_alike(first: Result, second: Result) -> bool:

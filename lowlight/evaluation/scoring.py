@@ -1,4 +1,4 @@
-"""Scores of pictures at full size: each picture first, then the mean."""
+"""Scores of images at full size: each image first, then the mean."""
 
 import inspect
 import json
@@ -24,7 +24,7 @@ from lowlight.messages import log
 from lowlight.photos.pixels import to_tensor
 from lowlight.runs.stored import METRICS_VERSION
 
-Scores = dict[str, Any]  # a number; or None, where a metric is not defined for a picture
+Scores = dict[str, Any]  # a number; or None, where a metric is not defined for an image
 
 
 class Scorer:
@@ -34,7 +34,7 @@ class Scorer:
         names: the metrics to use. By default all, and of LPIPS's the one that `lpips` names.
         validation: if so, by default only those that are quick enough for it.
         device: where LPIPS runs, as `choose_device` takes it. The other metrics run on the CPU.
-        insists: whether a named metric that is not defined for some picture is an error.
+        insists: whether a named metric that is not defined for some image is an error.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Scorer:
         }
 
     @torch.no_grad()
-    def __call__(self, output: np.ndarray, reference: np.ndarray | None = None, name: object = "a picture") -> Scores:
+    def __call__(self, output: np.ndarray, reference: np.ndarray | None = None, name: object = "an image") -> Scores:
         """For (h, w, 3) sRGB pixels of 8 or 16 bits. Without a reference, only the metrics that need none."""
         if min(output.shape[:2]) < MIN_SIDE:
             raise LowlightError(f"{name} is too small to score: each side needs {MIN_SIDE} pixels")
@@ -96,7 +96,7 @@ def _takes_a_reference(metric: Any) -> bool:
 
 
 def means(per_image: Mapping[str, Scores]) -> Scores:
-    """None for a metric that some picture lacks: a mean of the rest would compare with nothing."""
+    """None for a metric that some image lacks: a mean of the rest would compare with nothing."""
     columns = {name: [row.get(name) for row in per_image.values()] for row in per_image.values() for name in row}
     return {name: None if None in values else fmean(values) for name, values in columns.items()}  # type: ignore[arg-type]
 

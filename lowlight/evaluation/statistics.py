@@ -15,7 +15,7 @@ class Sample(NamedTuple):
     per_image: Mapping[str, Mapping[str, Any]]
 
     def values(self, metric: str) -> list[float] | None:
-        """By the pictures' names. None unless every picture has it."""
+        """By the images' names. None unless every image has it."""
         values = [scores.get(metric) for _, scores in sorted(self.per_image.items())]
         return None if None in values else values  # type: ignore[return-value]
 
@@ -39,11 +39,11 @@ def _all(rows: Iterable[list[float] | None]) -> list[Any]:
 
 
 def paired_interval(differences: np.ndarray) -> tuple[float, float | None]:
-    """The mean of (seeds, pictures) paired differences, and the half-width of its 95% interval.
+    """The mean of (seeds, images) paired differences, and the half-width of its 95% interval.
 
-    Seeds and pictures are both samples. Each gives Student's half-width, and the two add in squares (Banerjee, 1960).
+    Seeds and images are both samples. Each gives Student's half-width, and the two add in squares (Banerjee, 1960).
     That covers at least 95% for any ratio of their variances, where Welch's degrees of freedom fall short with three
-    seeds. A single seed or picture adds nothing.
+    seeds. A single seed or image adds nothing.
     """
     samples = [means for means in (differences.mean(1), differences.mean(0)) if len(means) > 1]
     squares = [stats.t.ppf(0.975, len(means) - 1) ** 2 * means.var(ddof=1) / len(means) for means in samples]

@@ -15,8 +15,8 @@ Column = Callable[[Line], str]
 
 NONE = "-"
 INTERVALS = (
-    "A difference is paired by seed and picture, ± the half-width of its 95% interval: where that spans 0, the gap "
-    "may be noise. With one seed the interval covers the choice of pictures only."
+    "A difference is paired by seed and image, ± the half-width of its 95% interval: where that spans 0, the gap "
+    "may be noise. With one seed the interval covers the choice of images only."
 )
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}

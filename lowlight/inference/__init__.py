@@ -1,4 +1,4 @@
-"""Enhancing pictures, with a network or a classical method."""
+"""Enhancing images, with a network or a classical method."""
 
 from lowlight.inference.enhancer import Enhancer
 

@@ -22,7 +22,8 @@ _MOST_STOPS = 8
 class Enhancer:
     """The shipped network, the one in a `weights` file, or a classical `method`.
 
-    `exposure` asks for a brighter or darker picture, in stops, and clips nothing. `brightness` multiplies the result.
+    `strength` blends the input (0) with the enhanced image (1). `exposure` then makes that brighter or darker, in
+    stops, and clips nothing. `brightness` multiplies the result.
     `model` is a module, which is used as it is unless `weights` fill it. Or it names the class of weights that are not
     for one of our networks, as in "mynet.Net". `output_key` says which item of its tuple or dict is the image.
     `device` is "cpu", "cuda", "cuda:N" or "mps". "auto" takes a CUDA GPU if there is one, but does not move a module.
@@ -38,13 +39,18 @@ class Enhancer:
         exposure: float = 0.0,
         device: str = "auto",
         output_key: OutputKey | None = None,
+        strength: float = 1.0,
     ) -> None:
+        if not 0 <= strength <= 1:
+            raise LowlightError(f"strength must be from 0 to 1, not {strength}")
         if not 0 < brightness < math.inf:
             raise LowlightError(f"brightness must be above 0, not {brightness}")
         if not abs(exposure) <= _MOST_STOPS:
             raise LowlightError(f"exposure must be from -{_MOST_STOPS} to {_MOST_STOPS} stops, not {exposure}")
         self._method = load_method(weights, method, precision, model, device, output_key)
-        self._layers = partial(enhance_layers, self._method, brightness=brightness, exposure=exposure)
+        self._layers = partial(
+            enhance_layers, self._method, brightness=brightness, exposure=exposure, strength=strength
+        )
 
     def __call__(self, pixels: AnyImage) -> AnyImage:
         """Takes an sRGB image, and returns one of the same kind.

@@ -1,4 +1,4 @@
-"""Whether a picture can go through a model in one piece."""
+"""Whether an image can go through a model in one piece."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,11 +18,11 @@ _TRIAL_SIDE, _LIVE_TENSORS = 128, 4  # a layer's input and output, a skip connec
 
 @contextmanager
 def in_one_piece(network: Network, height: int, width: int) -> Iterator[None]:
-    """Refuses a picture that is sure to be too large, and explains an allocation that fails in the block."""
+    """Refuses an image that is sure to be too large, and explains an allocation that fails in the block."""
 
     def too_large(limit: str) -> LowlightError:
         return LowlightError(
-            f"{width}x{height} is too large for {network.name} in one piece ({limit}). Shrink the picture; or, if the "
+            f"{width}x{height} is too large for {network.name} in one piece ({limit}). Shrink the image; or, if the "
             "model sees only so many pixels to each side, give it that number as `reach`, and it will be tiled"
         )
 
@@ -46,7 +46,7 @@ def in_one_piece(network: Network, height: int, width: int) -> Iterator[None]:
 
 
 def _bytes_per_pixel(network: Network) -> float:
-    """From the largest tensor that a layer makes of a small picture."""
+    """From the largest tensor that a layer makes of a small image."""
     sizes = []
 
     def note(_module: Any, _inputs: Any, output: Any) -> None:

@@ -30,7 +30,7 @@ class Method(Protocol):
         """How far it sees, and what a tile's corner must be a multiple of. None if it must not be tiled."""
 
     def survey(self, overview: Tensor) -> Survey | None:
-        """What the method must know about the whole picture, from a copy that may be reduced. Maps have its size."""
+        """What the method must know about the whole image, from a copy that may be reduced. Maps have its size."""
 
     def __call__(self, image: Tensor, survey: Survey | None = None) -> Mapping[str, Tensor]:
         """A tile's "enhanced", and any other `Layers`, given its part of the survey, which broadcasts to its size."""

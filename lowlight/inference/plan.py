@@ -38,7 +38,7 @@ class Plan:
 def plan(inputs: Sequence[Path], output: Path, extras: Sequence[str], format: str | None = None) -> Plan:
     """A file goes to output/<its name>, a folder's files keep their paths below it, and extras get subfolders.
 
-    An `output` with a picture's or a video's suffix is the one input's result. Refuses a plan that would overwrite an
+    An `output` with an image's or a video's suffix is the one input's result. Refuses a plan that would overwrite an
     input, or send two inputs to one output.
     """
     wanted, made = None if format is None else _format(format), Plan()

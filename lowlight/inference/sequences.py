@@ -27,14 +27,14 @@ def _is_reading(part: Tensor) -> bool:
 
 @torch.no_grad()
 def read(method: Method, picture: Picture) -> Tensor:
-    """The picture's reading as a vector, which may be empty."""
+    """The image's reading as a vector, which may be empty."""
     visible = picture.visible_part()
     parts = _parts(method.survey(picture.overview()[0] if visible is None else visible))
     return torch.cat([torch.empty(0), *(part.flatten().cpu() for part in parts if _is_reading(part))])
 
 
 def with_reading(method: Method, picture: Picture, reading: Tensor | None) -> Survey | None:
-    """The picture's survey, with that reading or else with that of its visible part."""
+    """The image's survey, with that reading or else with that of its visible part."""
     survey = method.survey(picture.overview()[0])
     sizes = [part.numel() for part in _parts(survey) if _is_reading(part)]
     if not sizes or (reading is None and picture.visible_part() is None):

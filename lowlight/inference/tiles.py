@@ -31,8 +31,9 @@ def enhance_layers(
     tile: int | None = None,
     exposure: float = 0.0,
     reading: Tensor | None = None,
+    strength: float = 1.0,
 ) -> dict[str, np.ndarray]:
-    """The named `Layers` of (h, w, 3) pixels, each with their size and type. A `reading` replaces the picture's own."""
+    """The named `Layers` of (h, w, 3) pixels, each with their size and type. A `reading` replaces the image's own."""
     picture = pixels if isinstance(pixels, Picture) else Picture(pixels)
     height, width = picture.pixels.shape[:2]
     reach, cell = method.grid or (0, 1)
@@ -54,6 +55,8 @@ def enhance_layers(
                     raise LowlightError(f"the model has no {name} layer")
                 inside = output[name][..., top - rows.start :, left - columns.start :][..., :tile, :tile]
                 if name == "enhanced":
+                    if strength != 1:
+                        inside = picture.image(own).to(inside.device).lerp(inside.clamp(0, 1), strength)
                     result[own] = picture.stored(brightness * exposed(inside, exposure), own)
                 else:
                     result[own] = to_pixels(inside, result.dtype)

@@ -22,7 +22,7 @@ _LARGEST_LIFT, _NO_LIFT = 8.0, 0.05
 
 
 class Metered(NamedTuple):
-    """The crops' `Layers` at their pictures' true lifts, and what the reader made of the thumbnails."""
+    """The crops' `Layers` at their images' true lifts, and what the reader made of the thumbnails."""
 
     reflectance: Tensor
     illumination: Tensor

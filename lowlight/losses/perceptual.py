@@ -1,4 +1,4 @@
-"""A distance between pictures in the early features of VGG-16 (Simonyan and Zisserman, 2015; Johnson et al., 2016)."""
+"""A distance between images in the early features of VGG-16 (Simonyan and Zisserman, 2015; Johnson et al., 2016)."""
 
 import safetensors
 import torch
@@ -21,7 +21,7 @@ def vgg_features() -> dict[str, Tensor]:
 
 
 class FeatureDistance(nn.Module):
-    """The squared distance between features of length 1, as a mean over the pictures, the places and the blocks."""
+    """The squared distance between features of length 1, as a mean over the images, the places and the blocks."""
 
     def __init__(self) -> None:
         super().__init__()

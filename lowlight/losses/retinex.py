@@ -20,7 +20,7 @@ def smoothness(illumination: Tensor, reflectance: Tensor) -> Tensor:
 
 
 class Decomposed(NamedTuple):
-    """The reflectance and illumination of both pictures of a pair."""
+    """The reflectance and illumination of both images of a pair."""
 
     r_low: Tensor
     l_low: Tensor

@@ -1,12 +1,12 @@
-"""What lowlight asks of a model: any `nn.Module` from (n, 3, h, w) pictures in [0, 1] to the same.
+"""What lowlight asks of a model: any `nn.Module` from (n, 3, h, w) images in [0, 1] to the same.
 
 It may offer more:
 
     reach = 40                     how many pixels it sees to each side. Only then is it tiled.
     size_multiple = 8              what its sides must be multiples of. Otherwise that is found by trying.
-    survey(overview)               an (n, k, 1, 1) reading of whole pictures, from reduced copies. Its crops and tiles
+    survey(overview)               an (n, k, 1, 1) reading of whole images, from reduced copies. Its crops and tiles
                                    then get that reading: forward(image, survey). A larger one is a map of the
-                                   picture, and they get their part of it. It may be a tuple of both kinds.
+                                   image, and they get their part of it. It may be a tuple of both kinds.
     true_survey(overview, reference)   what training uses in its place, given reduced copies of the references too.
     trained_apart = ("part",)      parts that only a stage which names them trains.
     surveys = False                turns that off, for a class that needs it only under some arguments.
@@ -36,21 +36,21 @@ _TRIAL_SIDE = 64
 
 
 def is_map(survey: Survey | None) -> bool:
-    """Whether it is a map of the picture, or has one among its parts."""
+    """Whether it is a map of the image, or has one among its parts."""
     if isinstance(survey, tuple):
         return any(map(is_map, survey))
     return survey is not None and survey.shape[2:].numel() > 1
 
 
 def with_maps(survey: Survey | None, change: Callable[[Tensor], Tensor]) -> Any:
-    """The survey, with those parts changed that are maps of the picture."""
+    """The survey, with those parts changed that are maps of the image."""
     if isinstance(survey, tuple):
         return tuple(with_maps(part, change) for part in survey)
     return change(survey) if survey is not None and is_map(survey) else survey
 
 
 def at_places(survey: Survey | None, places: Tensor | None) -> Any:
-    """Crops' parts of their pictures' survey. See `Batch.places`."""
+    """Crops' parts of their images' survey. See `Batch.places`."""
     if places is None:
         return survey
     return with_maps(survey, lambda part: F.grid_sample(part, places, padding_mode="border", align_corners=False))
@@ -97,7 +97,7 @@ class Network:
         return at_places(self.model.true_survey(overview, reference), places)
 
     def __call__(self, image: Tensor, survey: Survey | None = None) -> Tensor:
-        """The enhanced pictures, not clipped. Without a `survey`, the image is taken to be the whole picture."""
+        """The enhanced images, not clipped. Without a `survey`, the image is taken to be the whole image."""
         return self.outputs(image, survey)[1]
 
     def outputs(self, image: Tensor, survey: Survey | None = None) -> tuple[Any, Tensor]:
@@ -109,7 +109,7 @@ class Network:
         if not self.has_layers:
             raise LowlightError(f"{self.name} has no reflectance and illumination layers")
         layers: Layers = self._run(self.model.retinex_layers, image, survey)
-        if type(self.model).forward is not RetinexModel.forward:  # the picture is always what `forward` gives
+        if type(self.model).forward is not RetinexModel.forward:  # the image is always what `forward` gives
             layers = layers._replace(enhanced=self(image, survey))
         return layers
 
@@ -171,10 +171,10 @@ class Network:
         assert error is not None
         if isinstance(error, LowlightError):
             raise error
-        raise LowlightError(f"{self.name} fails on (n, 3, h, w) pictures: {first_line(error)}") from error
+        raise LowlightError(f"{self.name} fails on (n, 3, h, w) images: {first_line(error)}") from error
 
     def _find_least_side(self) -> None:
-        """A small picture may vanish in the model's halvings, or be too small to reflect."""
+        """A small image may vanish in the model's halvings, or be too small to reflect."""
         sides = (2**power for power in range(7))
         self._least_side = next((side for side in sides if not self._failure(side, side)), _TRIAL_SIDE + self.multiple)
 

@@ -1,4 +1,4 @@
-"""What our own networks share: they take a picture apart, and relight it."""
+"""What our own networks share: they take an image apart, and relight it."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from lowlight.photos.pixels import raised
 
-Survey = Tensor | tuple[Tensor, ...]  # each part is (n, k, 1, 1), or a map that covers the whole picture
+Survey = Tensor | tuple[Tensor, ...]  # each part is (n, k, 1, 1), or a map that covers the whole image
 _GAMMA = 2.2  # between stored values and light
 
 
 def exposed(image: Tensor, stops: float) -> Tensor:
-    """Pictures with 2^stops times the light in their shadows, and with their hues. Nothing is clipped."""
+    """Images with 2^stops times the light in their shadows, and with their hues. Nothing is clipped."""
     if stops == 0:
         return image
     image = image.clamp(0, 1)
@@ -42,10 +42,10 @@ class RetinexModel(nn.Module, ABC):
 
     @abstractmethod
     def retinex_layers(self, image: Tensor, survey: Survey | None = None) -> Layers:
-        """Without a `survey`, the image is taken to be the whole picture."""
+        """Without a `survey`, the image is taken to be the whole image."""
 
     def forward(self, image: Tensor, survey: Survey | None = None, exposure: float = 0.0) -> Tensor:
-        """`exposure` asks for a brighter or darker picture than the model would choose, in stops."""
+        """`exposure` asks for a brighter or darker image than the model would choose, in stops."""
         return exposed(self.retinex_layers(image, survey).enhanced, exposure)
 
     def autocast(self, image: Tensor) -> torch.autocast:

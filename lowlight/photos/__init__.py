@@ -1,1 +1,1 @@
-"""Picture files in and out, and their pixels as tensors."""
+"""Image files in and out, and their pixels as tensors."""

@@ -1,4 +1,4 @@
-"""Pictures in one colour space, for scoring and training."""
+"""Images in one colour space, for scoring and training."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Finding picture files."""
+"""Finding image files."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lowlight.errors import LowlightError
 from lowlight.photos.formats import BY_SUFFIX
 
-SUFFIXES = {suffix for suffix, kind in BY_SUFFIX.items() if kind.name not in ("raw", "gif")}  # of a data set's pictures
+SUFFIXES = {suffix for suffix, kind in BY_SUFFIX.items() if kind.name not in ("raw", "gif")}  # of a data set's images
 
 
 class Contents(NamedTuple):
@@ -53,7 +53,7 @@ def walk(folder: Path, but: Iterable[Path] = ()) -> Contents:
 
 
 def list_images(folder: Path) -> list[Path]:
-    """A data set's pictures in a folder and below it."""
+    """A data set's images in a folder and below it."""
     if not folder.is_dir():
         raise LowlightError(f"{folder}: no such folder")
     files, _, unreadable = walk(folder)

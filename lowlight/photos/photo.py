@@ -1,4 +1,4 @@
-"""A picture, and all that its file says besides the colours."""
+"""An image, and all that its file says besides the colours."""
 
 from dataclasses import dataclass, field
 
@@ -24,7 +24,7 @@ class Photo:
     bits: int = 8  # a channel has 8 or 16, or in HEIC and AVIF 10 or 12
     lossy: bool = False
     metadata: Metadata = field(default_factory=Metadata)
-    others: tuple["Photo", ...] = ()  # a HEIC's further pictures
+    others: tuple["Photo", ...] = ()  # a HEIC's further images
 
     @property
     def size(self) -> tuple[int, int]:

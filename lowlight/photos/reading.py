@@ -1,4 +1,4 @@
-"""The one reader of picture files."""
+"""The one reader of image files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -24,5 +24,5 @@ def read_photo(path: Path) -> Photo:
 
 
 def read_rgb(path: Path) -> np.ndarray:
-    """A picture as upright (h, w, 3) 8-bit RGB, as it is stored and without its alpha."""
+    """An image as upright (h, w, 3) 8-bit RGB, as it is stored and without its alpha."""
     return to_8_bits(read_photo(path).pixels)

@@ -1,4 +1,4 @@
-"""The one writer of picture files."""
+"""The one writer of image files."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,11 +26,11 @@ def write_photo(
 
 
 def _fitted(photo: Photo, target: Format) -> Photo:
-    """The photo as the format can hold it. What would lose a part of the picture is refused."""
+    """The photo as the format can hold it. What would lose a part of the image is refused."""
     deep = photo.pixels.itemsize > 1 and target.can_hold("deep")
     name, about = target.name.upper(), photo.metadata.describing(*photo.size)
     if photo.others and not target.can_hold("others"):
-        raise ValueError(f"{name} cannot hold its {1 + len(photo.others)} pictures. Use --format heic")
+        raise ValueError(f"{name} cannot hold its {1 + len(photo.others)} images. Use --format heic")
     if profiles.is_hdr(about.cicp) and not target.can_hold("cicp"):
         raise ValueError(f"we cannot write HDR as {name}. Use --format png or heic")
     if photo.alpha is not None and not target.can_hold("alpha"):

@@ -136,7 +136,7 @@ class Enhancement(lightning.LightningModule):
             checkpoint["state_dict"] = {name: tensor.clone() for name, tensor in self.state_dict().items()}
 
     def _score(self, batch: list[StoredPair], scorer: Scorer, folder: Path | None) -> dict[str, Any]:
-        """Scores this rank's pair, if it has one. Every rank learns all the scores, and rank 0 saves the pictures."""
+        """Scores this rank's pair, if it has one. Every rank learns all the scores, and rank 0 saves the images."""
         mine = [(pair, *score_pair(self.stage, pair, scorer)) for pair in batch]
         shared = [(pair.name, scores, None if folder is None else output) for pair, scores, output in mine]
         for name, scores, output in (item for items in self.ranks.gather(shared) for item in items):

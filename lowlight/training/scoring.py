@@ -1,4 +1,4 @@
-"""Scoring a model on one whole picture."""
+"""Scoring a model on one whole image."""
 
 import numpy as np
 import torch

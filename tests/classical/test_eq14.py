@@ -1,4 +1,4 @@
-"""Eq. (14) for one picture, against its formula written out, and against a search of tiny cases."""
+"""Eq. (14) for one image, against its formula written out, and against a search of tiny cases."""
 
 from dataclasses import replace
 

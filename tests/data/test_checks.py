@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import LOL, picture, result, save, write_pairs
+from helpers import picture, result, save, write_pairs
 
 from lowlight.cli import main
 from lowlight.data.layouts import find_pairs
@@ -35,8 +35,8 @@ def test_each_kind_of_fault_is_named_before_training_and_nothing_else(run_own, t
     assert "reversed.png" in capsys.readouterr().out
 
 
-@pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
-def test_real_pairs_pass_and_a_part_of_lol_is_called_a_part():
-    problems = check(find_pairs(LOL))
+@pytest.mark.slow
+def test_real_pairs_pass_and_a_part_of_lol_is_called_a_part(lol):
+    problems = check(find_pairs(lol))
     problems.pop("a held-out scene is in the training set", None)
     assert list(problems.values()) == [["LOL-v1's training set has 485 pairs, and this our485 has 20"]]

@@ -29,7 +29,7 @@ def test_a_crop_is_its_thumbnail_at_its_places(kind):
         for crop, whole in ((batch.low, batch.overview), (batch.high, batch.reference_overview)):
             there = F.grid_sample(whole, batch.places, padding_mode="border", align_corners=False)
             errors.append(F.avg_pool2d(crop - there, 12).abs().mean())
-    assert np.percentile(errors, 90) < 0.01  # the picture changes by 0.03 from one of those squares to the next
+    assert np.percentile(errors, 90) < 0.01  # the image changes by 0.03 from one of those squares to the next
 
 
 def test_only_well_lit_samples_need_no_light():

@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import torch
-from helpers import LOL, history, picture, result, save
+from helpers import history, picture, result, save
 from PIL import Image, ImageCms
 from skimage.color import deltaE_ciede2000, rgb2lab, rgb2ycbcr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
@@ -17,8 +17,6 @@ from lowlight.evaluation.scoring import Scorer, means
 from lowlight.photos.colour import read_srgb
 from lowlight.photos.pixels import to_tensor
 from lowlight.photos.reading import read_rgb
-
-needs_lol = pytest.mark.skipif(not LOL.is_dir(), reason="needs LOL's eval15")
 
 
 @pytest.fixture
@@ -59,17 +57,17 @@ def test_scores_equal_scikit_images_at_lols_size_whole_or_in_strips(strip, monke
     assert Scorer(names=list(expected))(output, reference) == pytest.approx(expected, abs=2e-5)
 
 
-@needs_lol
-def test_the_unchanged_eval15_inputs(score):
-    found = score(LOL / "eval15/low", LOL / "eval15/high", "--metrics", "psnr,ssim,ssim_y,psnr_gt_mean,ssim_gt_mean")
+@pytest.mark.slow
+def test_the_unchanged_eval15_inputs(score, lol):
+    found = score(lol / "eval15/low", lol / "eval15/high", "--metrics", "psnr,ssim,ssim_y,psnr_gt_mean,ssim_gt_mean")
     assert [found[name] for name in ("psnr", "ssim", "ssim_y")] == pytest.approx([7.7733, 0.1952, 0.3960], abs=1e-4)
     assert (round(found["psnr_gt_mean"], 2), round(found["ssim_gt_mean"], 3)) == (18.79, 0.492)
     assert len(found["per_image"]) == 15
 
 
-@needs_lol
-def test_niqe_of_eval15s_references_is_that_of_an_independent_port():
-    references = [read_rgb(path) for path in LOL.glob("eval15/high/*.png")]
+@pytest.mark.slow
+def test_niqe_of_eval15s_references_is_that_of_an_independent_port(lol):
+    references = [read_rgb(path) for path in lol.glob("eval15/high/*.png")]
     assert np.mean([niqe.niqe(to_tensor(pixels)) for pixels in references]) == pytest.approx(4.63, abs=0.005)
 
 
@@ -83,12 +81,10 @@ def test_a_metric_that_is_not_defined_is_null_or_refused_but_never_dropped():
         Scorer(names=["niqe"])(gray, gray, "a.png")
 
 
+@pytest.mark.slow
 def test_lpips_has_its_trained_weights_and_tiles_do_not_change_it(monkeypatch):
     """The value is the lpips package's own, from its constructor and its `im2tensor`."""
-    try:
-        score = Scorer(names=["lpips_vgg"])
-    except LowlightError:
-        pytest.skip("needs VGG-16 from huggingface.co")
+    score = Scorer(names=["lpips_vgg"])
     assert score(picture(0) // 4, picture(0))["lpips_vgg"] == pytest.approx(0.29110, abs=1e-4)
     pair = picture(0, 40, 301) // 4, picture(0, 40, 301)
     whole = score(*pair)

@@ -82,7 +82,7 @@ def test_a_row_is_named_by_the_settings_that_differ(table, first, second, labels
 
 @pytest.mark.parametrize(
     ("overrides", "changes", "cause"),
-    [(["seed=1"], {"scored": "other"}, "different pictures"), ([], {}, "same settings and seed")],
+    [(["seed=1"], {"scored": "other"}, "different images"), ([], {}, "same settings and seed")],
 )
 def test_what_does_not_belong_together_is_refused(table, overrides, changes, cause):
     fake("a", [])

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import LOL, result, write_pairs
+from helpers import result, write_pairs
 
 from lowlight.cli import main
 from lowlight.data.checks import LEAKS
@@ -62,11 +62,11 @@ def test_copies_of_a_private_image_are_private(run, pairs_root):
     assert (folder / "pictures/101.png").stat().st_mode & 0o044
 
 
-def test_shipped_weights_know_their_training_images_and_none_is_of_eval15():
+@pytest.mark.slow
+def test_shipped_weights_know_their_training_images_and_none_is_of_eval15(lol):
     plus, net = (read_training_images(find_weights(name)) for name in ("retinex_plus", "retinex_net"))
     assert set() < net < plus  # Retinex-Net held some pairs out
-    if LOL.is_dir():
-        listing = find_pairs(LOL)
-        train, test = ({*short_digests(trace(p, p.load()) for p in part[:2])} for part in (listing.train, listing.test))
-        assert train <= plus
-        assert not test & plus
+    listing = find_pairs(lol)
+    train, test = ({*short_digests(trace(p, p.load()) for p in part[:2])} for part in (listing.train, listing.test))
+    assert train <= plus
+    assert not test & plus

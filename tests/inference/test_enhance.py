@@ -1,3 +1,4 @@
+import inspect
 import os
 
 import numpy as np
@@ -156,7 +157,7 @@ def test_onnx_runtime_gives_the_same_picture(tmp_path, kind):
     save_model(model, tmp_path / "w.safetensors")
     command = ["export", "--weights", str(tmp_path / "w.safetensors"), "-o", str(tmp_path / "model.onnx")]
     main(command)
-    assert b"network.py" not in (tmp_path / "model.onnx").read_bytes()
+    assert inspect.getfile(type(model)).encode() not in (tmp_path / "model.onnx").read_bytes()  # as stack traces have
     assert b"Col2Im" not in (tmp_path / "model.onnx").read_bytes()  # TensorRT has none
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for size in [(1, 1), (3, 5), (37, 51), (101, 15), (64, 96)]:
@@ -185,3 +186,13 @@ def test_a_device_that_cannot_be_used_is_refused(monkeypatch, options, cause):
 @pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an Apple GPU")
 def test_an_apple_gpu_gives_the_same_picture():
     assert np.abs(Enhancer(device="mps")(DARK).astype(int) - Enhancer(device="cpu")(DARK)).max() <= 1
+
+
+@pytest.mark.parametrize("size", [(40, 50), (700, 640)])  # whole, and in tiles
+def test_strength_blends_the_input_with_the_result(size):
+    dark, model = picture(0, *size) // 6, torch.nn.Conv2d(3, 3, 1)
+    model.reach, model.weight.data, model.bias.data = 0, 4 * torch.eye(3).view(3, 3, 1, 1), torch.zeros(3)
+    assert np.array_equal(Enhancer(model=model, strength=0)(dark), dark)
+    assert np.array_equal(Enhancer(model=model, strength=1 / 3)(dark), 2 * dark)
+    with pytest.raises(LowlightError, match="strength must be from 0 to 1"):
+        Enhancer(strength=1.5)

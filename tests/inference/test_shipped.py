@@ -23,6 +23,12 @@ def test_a_well_lit_photo_comes_back_at_40_db_or_better(enhance, name):
     assert np.square(enhance(photo) - photo.astype(float)).mean() <= 255**2 / 10**4
 
 
+def test_exposure_acts_on_a_photo_that_the_model_leaves_alone(enhance):
+    photo = skimage.data.coffee()[::2, ::2]
+    darker, brighter = (Enhancer(precision="float32", exposure=stops)(photo).mean() for stops in (-1, 1))
+    assert darker < enhance(photo).mean() == photo.mean() < brighter
+
+
 @pytest.mark.parametrize("change", ["border", "letterbox", "caption", "lamp", "crop"])
 def test_the_frame_does_not_decide_the_exposure(enhance, change):
     image, inside = Image.fromarray(DARK), np.s_[70:200, 40:330]
@@ -54,10 +60,11 @@ def test_a_floodlit_wall_at_night_keeps_its_colour_and_its_sky(enhance):
     night = np.full((200, 300, 3), 2, np.uint8)
     night[80:130, 70:230] = np.random.default_rng(0).integers(90, 130, (50, 160, 1))
     output = enhance(night)
-    wall, sky = output[90:120, 80:220].mean((0, 1)), output[:60].mean((0, 1))
-    assert max(np.ptp(wall), np.ptp(sky)) < 12
-    assert 110 < wall.mean() < 230
-    assert sky.mean() < 32
+    wall, sky = (skimage.color.rgb2lab(part.mean((0, 1)) / 255) for part in (output[90:120, 80:220], output[:60]))
+    assert max(np.hypot(*wall[1:]), np.hypot(*sky[1:])) < 5  # below Munsell's first step of chroma, so still gray
+    assert output[90:120, 80:220].mean() >= night[90:120, 80:220].mean()
+    assert output.max() < 255  # nothing has clipped
+    assert sky[0] < 20  # the lightness of a colour checker's black patch
 
 
 def test_a_sensors_tint_is_not_brought_out_of_a_black_frame(enhance):

@@ -13,7 +13,7 @@ from lowlight.cli import main
 from lowlight.photos.reading import read_rgb
 
 BRIGHT = np.asarray(Image.fromarray(data.coffee()).reduce(2))
-CLIP = b"\0\0\0\x18ftypmp42\0\0\0\0isommp42"  # as a motion photo has after its picture
+CLIP = b"\0\0\0\x18ftypmp42\0\0\0\0isommp42"  # as a motion photo has after its image
 
 
 @pytest.fixture(autouse=True)

@@ -180,7 +180,7 @@ def test_a_heic_keeps_all_its_pictures(tmp_path):
     first.save(tmp_path / "a.heic", save_all=True, append_images=rest)
     for seed, image in zip(range(3), pillow_heif.open_heif(copy(tmp_path / "a.heic")), strict=True):
         assert np.abs(np.asarray(image, int) - picture(seed)).mean() < 12
-    with pytest.raises(LowlightError, match="PNG cannot hold its 3 pictures"):
+    with pytest.raises(LowlightError, match="PNG cannot hold its 3 images"):
         write_photo(tmp_path / "a.png", read_photo(tmp_path / "a.heic"), "png")
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 import torch
-from helpers import LOL, OPTIMIZERS, REPOSITORY, THOROUGH, history, needs_cuda, result, weights
+from helpers import OPTIMIZERS, REPOSITORY, THOROUGH, history, needs_cuda, result, weights
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lowlight.cli import main
@@ -103,12 +103,12 @@ def test_the_schedule_never_fires_the_stop_rule(run, slowed):
     assert steps == (12 if len(slowed) == 1 else 80)
 
 
-@pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", OPTIMIZERS if THOROUGH else ["sgd"])
-def test_every_optimizer_gets_through_smoke_on_real_pairs(optimizer, tmp_path, monkeypatch):
+def test_every_optimizer_gets_through_smoke_on_real_pairs(optimizer, lol, tmp_path, monkeypatch):
     monkeypatch.setattr("lowlight.training.fitting.curves", lambda _: b"")
     monkeypatch.setattr("lowlight.training.module.score_pair", lambda _, pair, __: ({"psnr": 0}, None))  # slow
-    overrides = "experiment=smoke", f"optimizer={optimizer}", "precision=float32", f"data.root={LOL}"
+    overrides = "experiment=smoke", f"optimizer={optimizer}", "precision=float32", f"data.root={lol}"
     assert result(train(compose(*overrides, f"run_dir={tmp_path}")))["stages"]["finetune"]["gradients"] >= 12
 
 

@@ -1,4 +1,4 @@
-"""Eq. (14) for a picture S, as a finite sum f and a penalty g.
+"""Eq. (14) for an image S, as a finite sum f and a penalty g.
 
     ||R L - S||^2  +  l_half sum |DL|^(1/2)  +  nuclear sum_i ||NN_i(R)||_*  +  gradient ||DR - G||^2
 
@@ -87,7 +87,7 @@ def _square(x: Tensor) -> Tensor:
 
 
 def _differences(x: Tensor, rows: slice = slice(None)) -> Tensor:
-    """Some rows of Dx, as (2, c, rows, w). They are 0 in the picture's last column and row."""
+    """Some rows of Dx, as (2, c, rows, w). They are 0 in the image's last column and row."""
     here, below = x[:, rows], x[:, 1:][:, rows]
     below = torch.cat([below, here[:, below.shape[1] :]], dim=1)
     return torch.stack([here.diff(dim=2, append=here[..., -1:]), below - here])

@@ -1,4 +1,4 @@
-"""Enhancing a picture by solving its eq. (14)."""
+"""Enhancing an image by solving its eq. (14)."""
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -48,7 +48,7 @@ class Solver(Classical):
         return reflectance, illumination, self.curve(illumination)
 
     def problem(self, image: np.ndarray, estimate: np.ndarray) -> Problem:
-        """That of the picture, with its edges repeated to fill whole blocks."""
+        """That of the image, with its edges repeated to fill whole blocks."""
         image, illumination = padded(image), padded(np.maximum(estimate, EPS))
         parts = [torch.from_numpy(part) for part in (image, illumination, LR3M().adjusted_gradient(image))]
         return Problem(parts[0], parts[1], parts[2], self.weights, PatchGroups(parts[0], self.shifts))
@@ -57,7 +57,7 @@ class Solver(Classical):
         """After each step, the passes so far, and what gives R and L until the next step: of x~, if the rule has it."""
         unknowns = problem.unknowns
         groups = [{"params": [x], "prox": penalty} for x, penalty in zip(unknowns, problem.penalties, strict=True)]
-        # A tiny eps would let the step grow without bound on a clean picture, whose gradient is near 0.
+        # A tiny eps would let the step grow without bound on a clean image, whose gradient is near 0.
         eps = 0.1 * sum(x.numel() for x in unknowns) ** 0.5
         optimizer = (
             self.rule(groups, self.rate) if self.rule is ProxSGD else self.rule(groups, self.rate * eps, eps=eps)

@@ -1,4 +1,4 @@
-"""Retinex+'s light meter: from a picture's survey to its exposure."""
+"""Retinex+'s light meter: from an image's survey to its exposure."""
 
 from typing import NamedTuple
 
@@ -8,26 +8,26 @@ from torch import Tensor, nn
 
 from lowlight.models.retinex_plus.parts import FLOOR, zeroed
 
-_DUSK = 0.19  # the mean level at which an untrained meter is half sure that a picture is dark
-_FAMILIAR = 3.3  # the length of the readings: 95% of LOL's pictures are below it, and most night scenes are 1 above it
+_DUSK = 0.19  # the mean level at which an untrained meter is half sure that an image is dark
+_FAMILIAR = 3.3  # the length of the readings: 95% of LOL's images are below it, and most night scenes are 1 above it
 
 
 class Exposure(NamedTuple):
-    """What is decided once for a picture. Each is (n, 1, 1, 1), but for `balance`, which has 3 channels."""
+    """What is decided once for an image. Each is (n, 1, 1, 1), but for `balance`, which has 3 channels."""
 
-    level: Tensor  # the picture's mean
+    level: Tensor  # the image's mean
     darkness: Tensor  # from 0, well lit, to 1
     gain: Tensor  # log of the gain at the mean level: never below 0
-    strength: Tensor  # of all other changes: 0 without a gain, so that a well-lit picture comes back as it is
+    strength: Tensor  # of all other changes: 0 without a gain, so that a well-lit image comes back as it is
     slope: Tensor  # of the log gain against the log illumination: below 0 lifts the shadows
     balance: Tensor  # log of each channel's gain
-    strange: Tensor  # from 0 to 1: how far a wary meter finds the picture from those that it knows
+    strange: Tensor  # from 0 to 1: how far a wary meter finds the image from those that it knows
 
 
 class Meter(nn.Module):
-    """Survey -> exposure. For dark pictures it is linear, since more than that overfits a few hundred scenes.
+    """Survey -> exposure. For dark images it is linear, since more than that overfits a few hundred scenes.
 
-    A line runs wild far from its data. So outside training, a `wary` meter gives a very unfamiliar picture a low
+    A line runs wild far from its data. So outside training, a `wary` meter gives a very unfamiliar image a low
     exposure, a curve that spares its highlights, and no white balance.
     """
 
@@ -51,7 +51,7 @@ class Meter(nn.Module):
             target, slope = target - strange * (target + 1.8), slope - strange * (slope + 0.2)
             balance = (1 - strange) * balance
         gain = target - (level / (1 - level)).log()
-        darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark pictures
+        darkness = torch.sigmoid(odds - 8 * stops)  # the odds are bounded, or `lit` would memorise the dark images
         gain, slope = torch.lerp(lit, torch.cat([gain, slope], dim=1), darkness).split(1, dim=1)
         # A frame with nothing in it is left alone: all that a gain could bring out is the sensor's tint.
         content = (contrast / FLOOR) ** 4  # in this order, since ONNX's optimizer drops the addition of a tiny number

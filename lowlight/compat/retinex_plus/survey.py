@@ -1,4 +1,4 @@
-"""What a light meter would read from a whole picture. Nothing here is learned."""
+"""What a light meter would read from a whole image. Nothing here is learned."""
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +10,7 @@ READINGS, TEXTURE_READINGS = 53, 8  # the latter come last
 
 
 def _share_above(values: Tensor, low: float, high: float, count: int, width: float) -> Tensor:
-    """A smooth cumulative histogram of each picture's values, less that of a typical picture."""
+    """A smooth cumulative histogram of each image's values, less that of a typical image."""
     levels = torch.linspace(low, high, count, device=values.device)
     typical = torch.sigmoid(-2 * levels)
     return torch.sigmoid((values.flatten(1)[..., None] - levels) / width).mean(1) - typical

@@ -1,4 +1,4 @@
-"""Retinex+'s denoisers: a relit picture -> its correction, from 1/2, 1/4 and 1/8 of its size.
+"""Retinex+'s denoisers: a relit image -> its correction, from 1/2, 1/4 and 1/8 of its size.
 
 They have no biases, so black stays black. Checkpoints hold optimizer state by position, so layers keep their order.
 """

@@ -1,2 +1,2 @@
-# Any nn.Module from pictures to pictures, as in: model=custom model._target_=mynet.Net model.width=16
+# Any nn.Module from images to images, as in: model=custom model._target_=mynet.Net model.width=16
 _target_: ???

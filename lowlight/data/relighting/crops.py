@@ -24,7 +24,7 @@ _WINDOW_OF_A_PAIR, _WINDOW_OF_A_PHOTO = 0.7, 0.45  # the least share of each sid
 
 @dataclass(frozen=True)
 class Relighting:
-    """Shares of the samples. The first four are made from a well-lit picture, and the rest are the real pairs.
+    """Shares of the samples. The first four are made from a well-lit image, and the rest are the real pairs.
 
     well_lit: the input is the reference. A few are blank frames, in which there is nothing to bring out.
     dimmed: it is underexposed, by little or by much.

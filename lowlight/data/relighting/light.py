@@ -21,7 +21,7 @@ def level(colours: Tensor) -> float:
 
 
 def restyled(colours: Tensor, rng: random.Random) -> Tensor:
-    """The picture as another camera might have rendered it: with other contrast, white balance and saturation."""
+    """The image as another camera might have rendered it: with other contrast, white balance and saturation."""
     colours = torch.lerp(colours, colours * colours * (3 - 2 * colours), rng.uniform(-0.1, 0.5))
     warmth, tint = rng.gauss(0, 0.1), rng.gauss(0, 0.03)
     colours = raised(colours, torch.tensor([[warmth], [tint], [-warmth]]).exp())
@@ -29,7 +29,7 @@ def restyled(colours: Tensor, rng: random.Random) -> Tensor:
 
 
 def wanted(colours: Tensor) -> Tensor:
-    """A well-lit picture as it is. A night or a low-key one gets some more light, and keeps its mood."""
+    """A well-lit image as it is. A night or a low-key one gets some more light, and keeps its mood."""
     gain = min(3, (_LOW_KEY / max(level(colours), 1e-3)) ** 1.5)
     top = colours.amax(0, keepdim=True) + 1e-6
     return colours if gain <= 1 else (colours * raised(top, gain) / top).clamp(max=1)
@@ -53,14 +53,14 @@ def region(points: Points, rng: random.Random, upper: bool) -> Tensor:
 
 
 def highlights(colours: Tensor, share: float, softness: float) -> Tensor:
-    """From 0 to 1: about that share of the picture, from its brightest points on."""
+    """From 0 to 1: about that share of the image, from its brightest points on."""
     gray = colours.mean(0, keepdim=True)
     border = gray[0, :CELLS:7].quantile(1 - share)
     return torch.sigmoid((gray - border) / softness)
 
 
 def with_sky(colours: Tensor, points: Points, where: Tensor, brightness: float, rng: random.Random) -> Tensor:
-    """The picture against a sky, blue, gray or glowing, that is brighter low down. A trace of it stays as clouds."""
+    """The image against a sky, blue, gray or glowing, that is brighter low down. A trace of it stays as clouds."""
     blue = rng.choice((0, rng.uniform(-0.5, 0.6)))
     tint = torch.tensor([[1 - max(blue, 0)], [1 - abs(blue) / 2], [1 + min(blue, 0)]])
     glow = (rng.uniform(0, 0.7) * (points.y + 0.4) + rng.gauss(0, 0.15) * points.x).exp()

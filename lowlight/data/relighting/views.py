@@ -1,4 +1,4 @@
-"""A random window of a picture, as a thumbnail, and a crop from inside it."""
+"""A random window of an image, as a thumbnail, and a crop from inside it."""
 
 import random
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Points(NamedTuple):
 
 
 class View(NamedTuple):
-    colours: Tensor  # (pictures, 3, points)
+    colours: Tensor  # (images, 3, points)
     points: Points
     places: Tensor  # the crop's, as in `Batch`
 
@@ -40,7 +40,7 @@ class Viewer:
     symmetries: Symmetries
 
     def view(self, pair: StoredPair, least: float, rng: random.Random) -> View:
-        """Each side of the window is at least the share `least` of the picture's. Half of the windows are mirrored."""
+        """Each side of the window is at least the share `least` of the image's. Half of the windows are mirrored."""
         side = (self.size + 1) // 2 if rng.random() < _ENLARGED else self.size
         zoom = min(1, rng.uniform(least, 1 + (1 - least) / 3))
         height, width = (

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lowlight.evaluation.metrics.strips import mean_by_strips
 
-_LEAST_ERROR = 1e-8  # so identical pictures get 80 dB
+_LEAST_ERROR = 1e-8  # so identical images get 80 dB
 
 
 @dataclass(frozen=True)

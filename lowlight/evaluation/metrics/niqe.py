@@ -1,4 +1,4 @@
-"""NIQE (Mittal, Soundararajan and Bovik, 2013): how far a picture's local statistics are from pristine photos'.
+"""NIQE (Mittal, Soundararajan and Bovik, 2013): how far an image's local statistics are from pristine photos'.
 
 `niqe_pristine.json` is its authors' model of those, with their notice.
 """

@@ -41,7 +41,7 @@ def _network(backbone: str) -> lpips.LPIPS:
 
 
 class LPIPS:
-    """Not a Module, so that it stays out of checkpoints and DDP. A large picture goes through in tiles."""
+    """Not a Module, so that it stays out of checkpoints and DDP. A large image goes through in tiles."""
 
     def __init__(self, backbone: str) -> None:
         self._network, self._strides = _network(backbone), _TRUNKS[backbone][1]
@@ -66,7 +66,7 @@ class LPIPS:
         return (totals[:, 0] / totals[:, 1]).sum().item()
 
     def _maps(self, *pair: Tensor) -> Iterator[Tensor]:
-        """Each layer's distances. The package's own forward pass would hold all layers of both pictures at once."""
+        """Each layer's distances. The package's own forward pass would hold all layers of both images at once."""
         network = self._network
         features = [network.scaling_layer(2 * image.to(network.scaling_layer.shift.device) - 1) for image in pair]
         for layers, head in zip(network.net.children(), network.lins, strict=True):

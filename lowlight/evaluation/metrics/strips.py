@@ -1,4 +1,4 @@
-"""Means over a picture of any size, in bounded memory."""
+"""Means over an image of any size, in bounded memory."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""From a reading of the whole picture to each pixel's gain. Nothing here is learned."""
+"""From a reading of the whole image to each pixel's gain. Nothing here is learned."""
 
 from typing import NamedTuple
 
@@ -14,10 +14,10 @@ _RADIUS, _EDGE = 2, 0.5  # the guided filter's window, in cells, and the spread 
 
 
 class Reading(NamedTuple):
-    """What is decided once for a picture. Each is (n, k, 1, 1). A mean of readings is a reading too."""
+    """What is decided once for an image. Each is (n, k, 1, 1). A mean of readings is a reading too."""
 
     level: Tensor  # the log of the scene's typical light
-    lift: Tensor  # the log of the gain at that level: 0 for a well-lit picture, and never below
+    lift: Tensor  # the log of the gain at that level: 0 for a well-lit image, and never below
     curve: Tensor  # how the lift falls off as the light rises: a slope for each unit of log light around the level
     detail: Tensor  # the same slope for a pixel against its surroundings: 0 keeps the local contrast
     colour: Tensor  # a 3x3 matrix, less the identity

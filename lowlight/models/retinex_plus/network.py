@@ -1,4 +1,4 @@
-"""Retinex+: a reader of the whole picture sets the illumination, and a small U-Net restores the reflectance."""
+"""Retinex+: a reader of the whole image sets the illumination, and a small U-Net restores the reflectance."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Retinex+'s reader: from a thumbnail of the whole picture to how it should be lit."""
+"""Retinex+'s reader: from a thumbnail of the whole image to how it should be lit."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ _WINDOWS += [(across[::-1], down) for across, down in _WINDOWS]
 
 
 def cells_of(overview: Tensor) -> Tensor:
-    """(n, c, 32, 32): all that the reader sees of a picture."""
+    """(n, c, 32, 32): all that the reader sees of an image."""
     return F.avg_pool2d(thumbnail(overview), 2)
 
 
@@ -31,7 +31,7 @@ class Judgement(NamedTuple):
 
     reading: Reading
     scene: Tensor  # for each cell, the log odds that it shows the scene, and not a border, a caption or a lamp
-    need: Tensor  # the log odds that the picture needs light at all
+    need: Tensor  # the log odds that the image needs light at all
     lift: Tensor  # how much, if it does
 
 

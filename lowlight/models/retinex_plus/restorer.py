@@ -1,4 +1,4 @@
-"""Retinex+'s restorer: a U-Net that corrects a relit picture, from half its size and less."""
+"""Retinex+'s restorer: a U-Net that corrects a relit image, from half its size and less."""
 
 import torch
 import torch.nn.functional as F

@@ -13,7 +13,7 @@ class Format:
     name: str
     suffixes: str  # the first is the usual one
     signature: bytes  # a pattern for a file's first bytes
-    holds: str = ""  # of: alpha, deep (over 8 bits), gray, gray+alpha, cmyk, icc, cicp, others (further pictures)
+    holds: str = ""  # of: alpha, deep (over 8 bits), gray, gray+alpha, cmyk, icc, cicp, others (further images)
     extra: str = ""  # which has its library
 
     @property

@@ -57,7 +57,7 @@ def _correct(tags: dict[int, Any], raw: Any) -> list[str]:
 
 
 def _sensor_tags(path: Path) -> dict[int, Any]:
-    """Those of the largest picture, if the file is a DNG."""
+    """Those of the largest image, if the file is a DNG."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         directories = Directories(content)  # tifffile refuses most other raw files
         if tiff.DNG_VERSION not in directories.read(directories.first):

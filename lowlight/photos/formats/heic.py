@@ -1,4 +1,4 @@
-"""HEIC, with all its pictures. libheif turns them upright."""
+"""HEIC, with all its images. libheif turns them upright."""
 
 import io
 from dataclasses import replace

@@ -15,7 +15,7 @@ from lowlight.photos.metadata import Metadata, exif
 from lowlight.photos.photo import MAX_PIXELS, SEVERAL, Photo, TooLarge, check_size, from_channels, to_channels
 
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `check_size` refuses those pictures
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `check_size` refuses those images
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # on metadata, which we read ourselves
 
 

@@ -94,7 +94,7 @@ def encode(photo: Photo, _quality: int | None) -> bytes:
 
 
 def _chunks(content: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """Each one's kind, its data, and all its bytes. A damaged one that the picture can do without is left out."""
+    """Each one's kind, its data, and all its bytes. A damaged one that the image can do without is left out."""
     start, kind = 8, b""
     while kind != b"IEND" and start + 12 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)

@@ -47,7 +47,7 @@ def holds_sensor_data(path: Path) -> bool:
 def read(path: Path) -> Photo:
     with tifffile.TiffFile(path) as file:
         if not (pages := all_pages(file)):
-            raise ValueError("it is cut short, or holds no picture")
+            raise ValueError("it is cut short, or holds no image")
         page = max(pages, key=lambda page: (not page.is_mask, page.imagewidth * page.imagelength))
         if page.imagedepth > 1 or any(not (p is page or p.is_reduced or p.is_mask) for p in pages):
             raise ValueError(SEVERAL)

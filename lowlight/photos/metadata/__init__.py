@@ -1,4 +1,4 @@
-"""What a file says about its picture. It is carried as bytes: a library that parses it also lays it out anew."""
+"""What a file says about its image. It is carried as bytes: a library that parses it also lays it out anew."""
 
 from dataclasses import dataclass, replace
 
@@ -24,7 +24,7 @@ class Metadata:
         return self.container_orientation or exif.orientation(self.exif) or xmp.orientation(self.xmp) or 1
 
     def describing(self, width: int, height: int) -> "Metadata":
-        """For an upright picture of that size, which has no thumbnail, gain map, depth map or clip."""
+        """For an upright image of that size, which has no thumbnail, gain map, depth map or clip."""
         turn = Turn(self.orientation(), width, height)
         return replace(
             self,

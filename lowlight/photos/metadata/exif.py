@@ -38,7 +38,7 @@ def says_adobe_rgb(block: bytes) -> bool:
 
 
 def describing(block: bytes, turn: Turn) -> bytes:
-    """For the upright picture, and without its thumbnail."""
+    """For the upright image, and without its thumbnail."""
     patched, width, height = bytearray(block), turn.width, turn.height
     tiff = Directories(patched)
     first = tiff.read(tiff.first)

@@ -1,4 +1,4 @@
-"""Regions of a photo, such as named faces. They count in the stored picture, so they must turn with it."""
+"""Regions of a photo, such as named faces. They count in the stored image, so they must turn with it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _MICROSOFT, _IPTC = "http://ns.microsoft.com/photo/1.2/t/Region#", "http://iptc.
 
 @dataclass(frozen=True)
 class Turn:
-    orientation: int  # EXIF's, of the stored picture
+    orientation: int  # EXIF's, of the stored image
     width: int  # of the upright one
     height: int
 
@@ -20,7 +20,7 @@ class Turn:
         return self.orientation in (5, 6, 7, 8)
 
     def box(self, x: float, y: float, w: float = 0, h: float = 0, pixels: bool = False) -> tuple[float, ...]:
-        """The top left corner and the size, in fractions of the picture or in pixels. A point has no size."""
+        """The top left corner and the size, in fractions of the image or in pixels. A point has no size."""
         if self.swaps:
             x, y, w, h = y, x, h, w
         if self.orientation in (2, 3, 6, 7):

@@ -18,7 +18,7 @@ LOCATION = re.compile(
 _RDF, _NOTE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://ns.adobe.com/xmp/note/"
 _TIFF, _EXIF = "http://ns.adobe.com/tiff/1.0/", "http://ns.adobe.com/exif/1.0/"
 _SCHEMAS = {"dc": "http://purl.org/dc/elements/1.1/", "photoshop": "http://ns.adobe.com/photoshop/1.0/", "exif": _EXIF}
-# What announces or holds a part that we drop: gain maps, depth maps, clips, sound, and copies of the dark picture.
+# What announces or holds a part that we drop: gain maps, depth maps, clips, sound, and copies of the dark image.
 _DROPPED = re.compile(
     r"hdr-gain-map|HDRGainMap|ns\.apple\.com/pixeldatainfo|ns\.google\.com/photos/(dd/|1\.0/(container|depthmap|image"
     r"|audio|focus|camera/ (MotionPhoto|MicroVideo)))|ns\.adobe\.com/xap/1\.0/ Thumbnails$|/xmp/note/ HasExtendedXMP"

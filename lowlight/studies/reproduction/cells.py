@@ -83,7 +83,7 @@ def train_cell(cell: Cell, folder: Path) -> Path:
 
 
 def run_cell(cell: Cell, settings: Values, data: Dataset, protocol: dict[str, Any]) -> None:
-    """Leaves the cell's pictures, and then its record. A run that diverges is a result too."""
+    """Leaves the cell's images, and then its record. A run that diverges is a result too."""
     folder = Path(settings["run_dir"])
     record = {"row": cell.row, "seed": cell.seed, "protocol": protocol, "config": cell.recipe}
     pictures = folder / "pictures" / cell.name

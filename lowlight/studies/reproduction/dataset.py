@@ -1,4 +1,4 @@
-"""The pictures that every cell shares."""
+"""The images that every cell shares."""
 
 import itertools
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ def _write_reduced(listing: Listing, root: Path, side: int | None, count: int | 
 
 
 def busiest_square(pixels: np.ndarray, side: int) -> tuple[slice, slice]:
-    """Where a picture has the most edges, among squares half a side apart."""
+    """Where an image has the most edges, among squares half a side apart."""
     edges = np.hypot(*np.gradient(pixels.mean(2)))
     spans = [
         [slice(at, at + side) for at in range(0, max(0, length - side) + 1, -(-side // 2))] for length in edges.shape
@@ -62,11 +62,11 @@ def busiest_square(pixels: np.ndarray, side: int) -> tuple[slice, slice]:
 
 
 def _showcase(wanted: dict[str, str], test: list[Pair]) -> dict[str, Pair]:
-    """In a data set that has none of the wanted pictures, its first and last stand in, under their own names."""
+    """In a data set that has none of the wanted images, its first and last stand in, under their own names."""
     by_name = {pair.name: pair for pair in test}
     missing = [label for label, name in wanted.items() if str(name) not in by_name]
     if len(missing) == len(wanted):
-        return {f"Picture {pair.name}": pair for pair in (test[0], test[-1])}
+        return {f"Image {pair.name}": pair for pair in (test[0], test[-1])}
     if missing:
         raise LowlightError(f"showcase.{missing[0]}: no test pair is called {wanted[missing[0]]}")
     return {f"{label} ({name})": by_name[str(name)] for label, name in wanted.items()}

@@ -1,4 +1,4 @@
-"""The paper's Figures 2, 3, 6 and 7 from the cells' pictures, and validation curves from their records."""
+"""The paper's Figures 2, 3, 6 and 7 from the cells' images, and validation curves from their records."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,7 +22,7 @@ Panel = tuple[str, np.ndarray | None]
 
 
 def make_figures(rows: Rows, folder: Path) -> Iterator[Captioned]:
-    """Pictures are those of each row's first seed. A figure is left out if `folder` has none of its pictures."""
+    """Images are those of each row's first seed. A figure is left out if `folder` has none of its images."""
     showcase = list(next(iter(rows.values()))[0]["protocol"]["showcase"])
 
     def load(row: str, index: int, kind: str = "low", layer: str = "enhanced") -> np.ndarray | None:

@@ -33,7 +33,7 @@ def _finished(own: Iterable[Record]) -> list[Record]:
 
 
 def samples_of(own: Iterable[Record], part: str = "per_image", picture: str | None = None) -> list[Sample]:
-    """Of the runs that did not diverge; perhaps for one picture alone."""
+    """Of the runs that did not diverge; perhaps for one image alone."""
     return [Sample(r["seed"], r[part] if picture is None else {picture: r[part][picture]}) for r in _finished(own)]
 
 
@@ -77,7 +77,7 @@ def about(rows: Rows, protocol: Record) -> list[str]:
     }
     size = f"Budget: {budget['name']}."
     if budget["crop_to"]:
-        size += f" Every picture is cropped to a square of {budget['crop_to']} pixels."
+        size += f" Every image is cropped to a square of {budget['crop_to']} pixels."
     if budget["max_pairs"]:
         size += f" At most {budget['max_pairs']} training pairs are used."
     if budget["crop_to"] or budget["max_pairs"]:

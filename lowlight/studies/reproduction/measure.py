@@ -1,4 +1,4 @@
-"""Scoring and timing one method or network for both tables, and keeping its pictures for the figures."""
+"""Scoring and timing one method or network for both tables, and keeping its images for the figures."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -68,7 +68,7 @@ def _table2(rows: Rows, protocol: Record) -> Table:
         "SSIM is the mean over the RGB channels, and SSIM-Y is on luma. The paper does not say which it uses.",
         _AS_REPORTED,
     ]
-    title = f"Table 2: {len(protocol['test_pictures'])} test pictures"
+    title = f"Table 2: {len(protocol['test_pictures'])} test images"
     return Table("table2", title, lines, score_columns(protocol) | _REPORTED_COLUMNS, notes)
 
 
@@ -87,7 +87,7 @@ def _table3(rows: Rows, protocol: Record) -> Table:
     notes = [
         *about(rows, protocol),
         "Each method denoises. The inputs have only their camera's noise.",
-        "The paper names no files and no noise level: which pictures are Wardrobe and Doll is our reading.",
+        "The paper names no files and no noise level: which images are Wardrobe and Doll is our reading.",
         _AS_REPORTED,
     ]
     columns = {"picture": _WHERE["picture"]} | score_columns(protocol) | _REPORTED_COLUMNS
@@ -97,7 +97,7 @@ def _table3(rows: Rows, protocol: Record) -> Table:
 def _showcase_lines(
     rows: Rows, protocol: Record, labels: Mapping[str, str], parts: Sequence[str]
 ) -> list[tuple[str, Line]]:
-    """Each row with its line, for each of Table 3's pictures as it is ("per_image") or with added noise ("noisy")."""
+    """Each row with its line, for each of Table 3's images as it is ("per_image") or with added noise ("noisy")."""
     lines = []
     for picture, name in protocol["showcase"].items():
         for part in parts:
@@ -132,7 +132,7 @@ def _decays(config: Record) -> bool:
 def _eq14(rows: Rows, protocol: Record) -> Table:
     notes = [
         *about(rows, protocol),
-        "These rows train nothing: each optimizer solves eq. (14) for each picture. The paper does not say whether its "
+        "These rows train nothing: each optimizer solves eq. (14) for each image. The paper does not say whether its "
         "optimizers did this or trained a network, so Table 2's reported figures may belong to these rows.",
         f"Gaps are to {EQ14['lr3m_sadam']}. {INTERVALS}",
     ]

@@ -1,4 +1,4 @@
-"""`lowlight tune`: the same few short trials for every optimizer. None sees a test picture."""
+"""`lowlight tune`: the same few short trials for every optimizer. None sees a test image."""
 
 from collections.abc import Mapping
 from functools import partial

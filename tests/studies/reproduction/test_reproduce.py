@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import LOL, REPOSITORY, weights, write_pairs
+from helpers import REPOSITORY, weights, write_pairs
 
 from lowlight.cli import main
 from lowlight.config.command import resolve
@@ -310,12 +310,12 @@ def test_names_that_are_not_utf_8_and_a_machine_without_git(command, pairs_root,
     assert json.loads((out / "records/seed0/retinex_net.json").read_text())["provenance"]["commit"] is None
 
 
-@pytest.mark.skipif(not LOL.is_dir(), reason="needs some of LOL's pairs")
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["results/cpu", "results/defaults", "tests/studies/reproduction/released/0.3.0"])
-def test_todays_records_and_those_of_0_3_0_are_what_their_command_plans(folder):
+def test_todays_records_and_those_of_0_3_0_are_what_their_command_plans(folder, lol):
     folder = REPOSITORY / folder
     protocol = records.read_all(folder)["retinex_net"][0]["protocol"]
-    settings = read_settings([f"budget={protocol['budget']['name']}", f"data.root={LOL}", "seeds=[0]"])
+    settings = read_settings([f"budget={protocol['budget']['name']}", f"data.root={lol}", "seeds=[0]"])
     data = dataclasses.replace(prepare(settings), hash=protocol["data"])
     planned, _ = run._plan_to_match(folder, settings, data)
     found = {file for file in records.files(folder) if file.parent.name in ("seed0", "methods")}

@@ -11,7 +11,7 @@ from lowlight.files import write_csv
 from lowlight.studies.reproduction import figures, records
 from lowlight.studies.reproduction.report import write_report
 
-HOSTILE = "Picture <script>|$_"
+HOSTILE = "Image <script>|$_"
 
 
 def write(folder, row, seed, psnrs, **changes):
