@@ -1,6 +1,6 @@
 defaults:
   - _self_
-  - budget: cpu  # or paper, where there is a GPU
+  - budget: cpu_long  # or paper, where there is a GPU
 
 run_dir: runs/reproduce-${budget.name}
 data:

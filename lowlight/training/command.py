@@ -22,7 +22,7 @@ from lowlight.training.start import resolve_with_weights
 from lowlight.training.sweeps import SweepFolder, end_sweep, note_outcome
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_train_parser() -> argparse.ArgumentParser:
     groups = ("experiment", "model", "optimizer", "loss", "data", "schedule", "logger", "trainer")
     choices = "\n".join(
         f"  {group}={'|'.join(path.stem for path in sorted((OURS / group).glob('*.yaml')))}" for group in groups
@@ -39,17 +39,28 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: cuda if there is a GPU)")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over lists of values, as in seed=0,1,2")
     parser.add_argument(
-        "-cd", "--config-dir", metavar="DIR", action="append", default=[], help="a folder of YAML files"
+        "-cd",
+        "--config-dir",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="a folder of your own YAML files, laid out like configs",
     )
     parser.add_argument("-cp", "--config-path", dest="config_dir", action="append", help=argparse.SUPPRESS)
-    parser.add_argument("-cn", "--config-name", metavar="NAME", default="train", help="a file there, for train.yaml")
+    parser.add_argument(
+        "-cn",
+        "--config-name",
+        metavar="NAME",
+        default="train",
+        help="a file in that folder to use in place of train.yaml",
+    )
     parser.add_argument("-c", "--cfg", choices=["job"], help="print each setting and where it comes from, and exit")
     parser.add_argument("--resolve", action="store_true", help="with --cfg, spell out each ${...} reference")
     return parser
 
 
 def main(arguments: Sequence[str]) -> None:
-    options = _parser().parse_intermixed_args(arguments)
+    options = make_train_parser().parse_intermixed_args(arguments)
     overrides, config_dirs, name = split_arguments(options.overrides, options.config_dir, options.config_name)
     if options.device:
         overrides.append(f"trainer.accelerator={options.device}")

@@ -82,22 +82,24 @@ def test_a_metric_that_is_not_defined_is_null_or_refused_but_never_dropped():
 
 
 @pytest.mark.slow
-def test_lpips_has_its_trained_weights_and_tiles_do_not_change_it(monkeypatch):
+def test_lpips_has_its_trained_weights_and_strips_do_not_change_it(monkeypatch):
     """The value is the lpips package's own, from its constructor and its `im2tensor`."""
     score = Scorer(names=["lpips_vgg"])
     assert score(picture(0) // 4, picture(0))["lpips_vgg"] == pytest.approx(0.29110, abs=1e-4)
-    pair = picture(0, 40, 301) // 4, picture(0, 40, 301)
+    pair = picture(0, 301, 40) // 4, picture(0, 301, 40)
     whole = score(*pair)
-    monkeypatch.setattr(perceptual, "TILE", 96)
+    monkeypatch.setattr(perceptual, "STRIP_PIXELS", 7 * 40)
     assert score(*pair) == pytest.approx(whole, abs=1e-6)
 
 
-def test_alexs_tiles_cover_each_feature_once(monkeypatch):
+@pytest.mark.parametrize(("height", "rows"), [(515, 96), (67, 1), (32, 1000)])
+def test_lpips_in_strips_equals_the_packages_own(monkeypatch, height, rows):
+    """With AlexNet, whose kernels and strides are the more varied."""
     trunk = {f"features.{k}": v for k, v in perceptual.torchvision.models.alexnet().features.state_dict().items()}
-    monkeypatch.setitem(perceptual._TRUNKS, "alex", (lambda: trunk, perceptual._TRUNKS["alex"][1]))
+    monkeypatch.setitem(perceptual._TRUNKS, "alex", lambda: trunk)
     monkeypatch.setattr(perceptual, "_network", perceptual._network.__wrapped__)
-    metric, (x, y) = perceptual.LPIPS("alex"), torch.rand(2, 1, 3, 70, 515)
-    monkeypatch.setattr(perceptual, "TILE", 96)
+    metric, (x, y) = perceptual.LPIPS("alex"), torch.rand(2, 1, 3, height, 70)
+    monkeypatch.setattr(perceptual, "STRIP_PIXELS", 70 * rows)
     assert metric(x, y) == pytest.approx(metric._network(x, y, normalize=True).item(), rel=1e-4)
 
 

@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("action", choices=actions)
     parser.add_argument("data", type=Path, help="LOL's folder")
     parser.add_argument("--out", type=Path, default=Path("results/eq14"), help="the folder for ACTION.json")
-    parser.add_argument("--figure", type=Path, default=Path("docs/images/eq14.png"), help="where race draws")
+    parser.add_argument("--figure", type=Path, default=Path("results/eq14/race.png"), help="where race draws")
     parser.add_argument("--timed", action="store_true", help="race also reports seconds, which needs an idle machine")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
