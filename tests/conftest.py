@@ -8,11 +8,13 @@ from helpers import REPOSITORY, write_pairs
 
 from lowlight.config.composing import compose
 from lowlight.data.lol import fetch_lol
+from lowlight.training.record import cost_record
 from lowlight.training.run import train
 
 # One thread here and in child processes: the tensors are tiny, tests run side by side, and sums keep one order.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+_COSTS = {}
 
 
 @pytest.fixture(autouse=True)
@@ -66,9 +68,22 @@ def tiny(pairs_root):
 
 
 @pytest.fixture
-def run(tiny, tmp_path, monkeypatch):
+def quick_endings(monkeypatch):
+    """Drawing the curves and counting each model's operations anew would double a tiny run's time."""
+
+    def counted_once(network):
+        key = repr(network.model), network.output_key
+        if key not in _COSTS:
+            _COSTS[key] = cost_record(network)
+        return _COSTS[key]
+
+    monkeypatch.setattr("lowlight.training.fitting.curves", lambda _: b"")
+    monkeypatch.setattr("lowlight.training.run.cost_record", counted_once)
+
+
+@pytest.fixture
+def run(tiny, tmp_path, quick_endings):
     """Trains in this process, and returns the run folder."""
-    monkeypatch.setattr("lowlight.training.fitting.curves", lambda _: b"")  # drawing would double a tiny run's time
 
     def run(*overrides, name="run"):
         return train(compose(*tiny, f"run_dir={tmp_path / name}", *overrides))

@@ -33,6 +33,7 @@ def test_a_mistyped_argument_gets_a_short_error(argument, cause, monkeypatch, tm
     assert len(str(exit_.value)) < 500
 
 
+@pytest.mark.slow
 def test_the_wheel_trains_from_any_folder(tiny, tmp_path):
     source = shutil.copytree(REPOSITORY / "lowlight", tmp_path / "source/lowlight").parent
     for name in ("pyproject.toml", "README.md", "LICENSE"):

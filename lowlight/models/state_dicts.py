@@ -38,6 +38,11 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
             start = file.read(9)
         tensors, metadata = _read_safetensors(path) if start[8:] == b"{" else (_unwrap(_unpickle(path)), {})
     except pickle.UnpicklingError as error:
+        if "not in the zipfile format" in str(error):
+            raise LowlightError(
+                f"{path} has the format from before torch 1.6, which torch {torch.__version__} cannot load safely. "
+                "If you trust it, save it again: torch.save(torch.load(OLD, weights_only=False), NEW)"
+            ) from error
         raise LowlightError(
             f"{path} is not a weights file of plain tensors, and loading more could run code. Save model.state_dict()"
         ) from error

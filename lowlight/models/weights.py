@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import safetensors.torch
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from lowlight.config.importing import locate
 from lowlight.errors import LowlightError, first_line
@@ -81,6 +82,15 @@ def read_weights(path: Path) -> Weights:
         raise LowlightError(f"{path} is not a lowlight weights file: {first_line(error)}") from error
 
 
+class _Uninitialised(TorchFunctionMode):
+    """Skips `nn.init`. On the meta device it would import torch's compiler, which takes a second."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__module__", None) == nn.init.__name__:
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs or {})
+
+
 def load_model(path: str | Path, model: str | nn.Module | None = None) -> Any:
     """The network in a weights file, on the CPU and in eval mode.
 
@@ -93,7 +103,8 @@ def load_model(path: str | Path, model: str | nn.Module | None = None) -> Any:
         fill(network, weights.tensors, path)
     elif weights.built_in is not None:
         try:
-            with torch.device("meta"):  # the metadata cannot claim more memory than the file's tensors fill
+            # The metadata cannot claim more memory than the file's tensors fill.
+            with torch.device("meta"), _Uninitialised():
                 network = weights.built_in(**weights.arguments)
         except (TypeError, ValueError, RuntimeError) as error:
             raise LowlightError(f"{path} is not a lowlight weights file: {first_line(error)}") from error

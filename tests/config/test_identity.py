@@ -132,6 +132,7 @@ def test_a_stored_config_chooses_no_code(run, tmp_path, old, new):
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+@pytest.mark.slow
 def test_without_flock_a_live_holder_is_named_and_a_dead_ones_lock_runs_out(tmp_path, monkeypatch, code):
     def no_flock(*_):
         raise OSError(code, os.strerror(code))

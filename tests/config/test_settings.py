@@ -139,6 +139,7 @@ def listed(capsys, *arguments):
 
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (OURS / "experiment").glob("*.yaml")))
+@pytest.mark.slow
 def test_a_copy_or_a_child_of_an_experiment_behaves_the_same(tmp_path, experiment):
     (tmp_path / "experiment").mkdir()
     shutil.copy(OURS / f"experiment/{experiment}.yaml", tmp_path / "experiment/copy.yaml")

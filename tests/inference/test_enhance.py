@@ -152,6 +152,7 @@ def test_other_arrays_are_refused():
 
 
 @pytest.mark.parametrize("kind", ["metered", "learned_exposure", "shipped"])
+@pytest.mark.slow
 def test_onnx_runtime_gives_the_same_picture(tmp_path, kind):
     model = load_model(find_weights(None)) if kind == "shipped" else untrained(kind)
     save_model(model, tmp_path / "w.safetensors")
@@ -175,7 +176,11 @@ def test_onnx_runtime_gives_the_same_picture(tmp_path, kind):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"device": "tpu"}, "one of"), ({"device": "mps"}, "no Apple GPU"), ({"device": "cuda", "method": "lime"}, "cpu")],
+    [
+        ({"device": "tpu"}, "must be auto, cpu"),
+        ({"device": "mps"}, "no Apple GPU"),
+        ({"device": "cuda", "method": "lime"}, "cpu"),
+    ],
 )
 def test_a_device_that_cannot_be_used_is_refused(monkeypatch, options, cause):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)

@@ -198,6 +198,7 @@ def test_a_missing_extra_is_named_with_its_command(monkeypatch):
         enhance("a.nef", "-o", "out")
 
 
+@pytest.mark.slow
 def test_one_photo_imports_nothing_slow():
     save(Path("a.jpg"), DARK)
     slow = "hydra lightning kornia scipy sympy torchvision tifffile pydantic torch._dynamo"

@@ -49,6 +49,10 @@ def test_older_and_other_formats_load_too(tmp_path):
     model = own_models.Local()
     torch.save(model.state_dict(), tmp_path / "old.pt", _use_new_zipfile_serialization=False)
     safetensors.torch.save_file(model.state_dict(), tmp_path / "bare.safetensors")
+    if torch.__version__ >= "2.16":
+        with pytest.raises(LowlightError, match=r"before torch 1\.6.*save it again"):
+            load_model(tmp_path / "old.pt", "own_models.Local")
+        torch.save(torch.load(tmp_path / "old.pt", weights_only=False), tmp_path / "old.pt")
     for path in tmp_path.iterdir():
         assert torch.equal(load_model(path, "own_models.Local").layers[0].weight, model.layers[0].weight)
 

@@ -6,6 +6,8 @@ from torchvision.transforms.functional import normalize
 
 from lowlight.losses.perceptual import FeatureDistance, vgg_features
 
+pytestmark = pytest.mark.slow  # they download VGG-16
+
 
 def test_the_distance_is_that_of_torchvisions_features():
     vgg = make_layers(cfgs["D"])

@@ -91,6 +91,7 @@ def test_flat_pictures_give_finite_gradients(model, level):
     assert all(param.grad.isfinite().all() for param in model.parameters())
 
 
+@pytest.mark.slow
 def test_the_loss_of_a_batch_is_the_mean_of_its_samples(model):
     pairs = [Store(1).add("a", np.stack([picture(seed) // 6, picture(seed)])) for seed in range(4)]
     crops = RelitCrops(pairs, 32, 0, 1, Relighting(dimmed=0.3, night=0.3, cluttered=0.5))

@@ -113,6 +113,7 @@ def test_it_counts_its_work_and_resumes_exactly(make):
     assert torch.equal(twin.x, unbroken.x)
 
 
+@pytest.mark.slow
 def test_three_ranks_share_the_work_and_take_one_ranks_steps(tmp_path):
     torch.multiprocessing.spawn(solve_on_rank, (3, tmp_path), 3)  # more ranks than a batch has samples
     results, reductions = zip(*(torch.load(tmp_path / f"{rank}.pt") for rank in range(3)), strict=True)

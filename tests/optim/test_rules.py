@@ -182,6 +182,7 @@ def test_adan_follows_its_formula():
     np.testing.assert_allclose(param.detach(), x, rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_the_package_needs_only_torch():
     code = "import sys, lowlight.optim; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -41,7 +41,8 @@ def develop(path, falloff, tag=LIST_2, opcodes=(), margin=0):
         tags += [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
         tags.append((50829, "H", 4, (margin, margin, margin + HEIGHT, margin + WIDTH)))
         sensor = np.pad(sensor, margin)
-    tifffile.imwrite(path, sensor, photometric=32803 if sensor.ndim == 2 else 34892, metadata=None, extratags=tags)
+    layout = {"photometric": 32803} if sensor.ndim == 2 else {"photometric": 34892, "planarconfig": "contig"}
+    tifffile.imwrite(path, sensor, **layout, metadata=None, extratags=tags)
     return read_photo(path).pixels / 257
 
 

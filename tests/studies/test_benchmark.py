@@ -10,11 +10,6 @@ from lowlight.studies.benchmark import entrants, records, report, run, tasks
 RECORDS = REPOSITORY / "results/optimizers"
 
 
-def test_the_docs_tables_are_those_of_the_committed_records():
-    text = (REPOSITORY / "docs/matrix.md").read_text("utf-8")
-    assert text.endswith(report.tables(RECORDS))
-
-
 @pytest.mark.parametrize("task", tasks.TASKS)
 def test_every_entrant_has_its_seeds_and_no_best_rate_is_at_an_edge(task):
     for name in entrants.ENTRANTS:

@@ -9,6 +9,7 @@ from lowlight.inference.methods import Learned
 from lowlight.models import Network
 
 
+@pytest.mark.slow
 def test_a_split_is_laid_out_once_and_scored(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for scene in range(14):
@@ -29,7 +30,7 @@ def test_a_split_is_laid_out_once_and_scored(tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="lol is not empty"):
         main(["validate", "split", "lol", "photos", "split"])
 
-    monkeypatch.setattr("lowlight.studies.validation.load_method", lambda *_: Learned(Network(own_models.Gain())))
+    monkeypatch.setattr("lowlight.studies.validation.load_method", lambda *_, **__: Learned(Network(own_models.Gain())))
     main(["validate", "score", "split", "doubling"])
     found = json.loads(capsys.readouterr().out)
     assert found["new_scenes"]["psnr"] > 45 > found["darkened"]["psnr"]

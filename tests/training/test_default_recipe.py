@@ -67,6 +67,7 @@ def test_it_resumes_to_the_same_bits_across_a_renewal_and_the_last_stage_leaves_
     assert all(torch.equal(before[key], after[key]) == key.startswith("exposure.") for key in after)
 
 
+@pytest.mark.slow
 def test_two_ranks_agree_with_one(run, tiny, tmp_path):
     finish(start(*tiny, *SHORT, "trainer=ddp_cpu", f"run_dir={tmp_path / 'two'}"))
     one = run(*SHORT)

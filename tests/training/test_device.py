@@ -33,7 +33,11 @@ def pairs():
     ("overrides", "free_bytes"),
     [
         ("experiment=paper optimizer=stnadam_sarah +optimizer.prox={_target_:lowlight.optim.prox.L1}", 2**40),
-        ("experiment=plus stages.finetune.late.share=1 stages.finetune.late.crop=32 optimizer=stnadam_saga", 0),
+        pytest.param(
+            "experiment=plus stages.finetune.late.share=1 stages.finetune.late.crop=32 optimizer=stnadam_saga",
+            0,
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_step_waits_for_the_device_once(pairs, overrides, free_bytes):
@@ -131,6 +135,7 @@ PLUS = (
 
 
 @pytest.mark.parametrize("recipe", ["", *[PLUS] * THOROUGH])
+@pytest.mark.slow
 def test_compiling_makes_one_graph_and_the_same_losses(run, monkeypatch, recipe):
     """Only a thorough run generates code, which takes minutes."""
     compile = torch.compile

@@ -71,6 +71,7 @@ def test_the_csv_logger_gets_the_historys_rows(run_own):
     assert not (folder / "tensorboard").exists()
 
 
+@pytest.mark.slow
 def test_mlflow_offline_goes_on_in_one_run(run_own, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
@@ -122,6 +123,7 @@ def test_wandb_offline(run_own, monkeypatch, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_schedule_follows_its_formula_through_a_resume(run_own, overrides, share):
     overrides = [*overrides, "steps=10", "optimizer.lr=0.01", "stages.finetune.validations=5"]
     with stopping(at=6):

@@ -19,6 +19,7 @@ from lowlight.models import load_model
 from lowlight.photos.reading import read_rgb
 
 
+@pytest.mark.slow
 def test_the_docs_example_runs_as_printed(tmp_path, pairs_root, monkeypatch):
     page = (REPOSITORY / "docs/own-model.md").read_text()
     (tmp_path / "mynet.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
@@ -64,6 +65,7 @@ def test_a_term_joins_a_loss_from_the_command_line(run_own):
 @pytest.mark.parametrize(
     "optimizer", ["adamw", "stnadam_sarah", "stnadam_matrix", *["stnadam_saga", "stnadam_svrg"] * THOROUGH]
 )
+@pytest.mark.slow
 def test_dropout_and_batchnorm_resume_to_the_same_bits(run_own, optimizer):
     overrides = f"optimizer={optimizer}", "steps=6"
     unbroken = run_own("Noisy", *overrides, name="unbroken")

@@ -23,12 +23,13 @@ def train(pairs_root, tmp_path, monkeypatch):
 
 
 def test_the_documented_command_is_the_one_that_made_the_shipped_weights():
-    words = re.search(r"python train.py (.*)", (REPOSITORY / "docs/retinex-plus.md").read_text("utf-8"))[1]
+    words = re.search(r"python train.py (.*)", (REPOSITORY / "results/retinex_plus/README.md").read_text("utf-8"))[1]
     stored = read_config(REPOSITORY / "results/retinex_plus/seed0")[0]
     asked = identity(resolve(compose(*words.split())))
     assert asked == {key: value for key, value in identity(stored).items() if not key.startswith("fingerprints")}
 
 
+@pytest.mark.slow
 def test_the_recipe_runs_on_all_the_pairs_and_ends_with_its_late_part(train):
     save(Path("photos/a.jpg"), picture(0, 700, 600))
     late = "stages.finetune.late.share=0.5 stages.finetune.late.weights.perceptual=1"
@@ -52,6 +53,7 @@ def test_the_recipe_runs_on_all_the_pairs_and_ends_with_its_late_part(train):
         ("model.revision=2", "revision must be 3"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_work_is_refused(train, words, cause):
     with pytest.raises(SystemExit, match=cause):
         train(f"experiment=plus {SMALL} steps=1 {words}")

@@ -17,6 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from lowlight.optim import Estimator
 
+pytestmark = pytest.mark.slow
 thorough_only = pytest.mark.skipif(not THOROUGH, reason="slow; LOWLIGHT_THOROUGH=1 runs it")
 LONG = ["stages.finetune.gradients=150"]
 

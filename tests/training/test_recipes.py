@@ -150,6 +150,7 @@ def test_crops_grow_and_batches_shrink_under_one_schedule(run_own, batches):
         ],
     ],
 )
+@pytest.mark.slow
 def test_a_recipe_resumes_to_the_same_bits(run_own, overrides):
     overrides = [*overrides, "stages.finetune.validations=2"]
     unbroken = run_own("Noisy", *overrides, name="unbroken")

@@ -49,6 +49,7 @@ def test_a_stopped_run_resumes_in_its_folder(restore, name, capsys):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_finished_run_is_printed_and_left_alone(restore, name, capsys):
     command, folder = restore(name, "finished")
     before = snapshot(Path("runs"))
@@ -60,6 +61,7 @@ def test_a_finished_run_is_printed_and_left_alone(restore, name, capsys):
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if "shipped" not in name])  # whose start has been replaced
+@pytest.mark.slow
 def test_a_released_config_runs_again_and_ends_where_the_release_ended(restore, name):
     _, folder = restore(name, "finished")
     stopped = next((RELEASED / name / "stopped").glob("*/last.ckpt"))

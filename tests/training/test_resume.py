@@ -35,6 +35,7 @@ def stopped(run, tmp_path):
         ("adan", signal.SIGTERM),
     ],
 )
+@pytest.mark.slow
 def test_a_run_stopped_after_every_step_ends_on_the_same_bits(run, optimizer, number):
     overrides = f"optimizer={optimizer}", "logging.checkpoint_seconds=999", "stages.finetune.validations=2"
     unbroken = run(*overrides, name="unbroken")
@@ -46,6 +47,7 @@ def test_a_run_stopped_after_every_step_ends_on_the_same_bits(run, optimizer, nu
     assert history(folder) == history(unbroken)
 
 
+@pytest.mark.slow
 def test_a_finished_run_is_printed_and_left_alone(run, capsys):
     before, printed = snapshot(folder := run()), capsys.readouterr().out
     run("data.workers=1")
@@ -129,6 +131,7 @@ def test_a_full_disk_leaves_the_checkpoint_whole(run, stopped, monkeypatch):
 @pytest.mark.parametrize(
     ("bias", "cause"), [(float("nan"), "not finite"), (-1e4, "black or constant"), (1e4, "black or constant")]
 )
+@pytest.mark.slow
 def test_divergence_stops_the_run_and_keeps_the_last_good_weights(run, tmp_path, monkeypatch, bias, cause):
     def spoil(stage, _):
         if stage.name == "finetune":
@@ -222,6 +225,7 @@ def test_a_run_resumes_without_the_weights_that_it_began_with(run, tmp_path):
 
 
 @pytest.mark.parametrize("named", [True, False])
+@pytest.mark.slow
 def test_a_run_that_its_time_ended_goes_on_with_more(run, tmp_path, monkeypatch, named):
     monkeypatch.chdir(tmp_path)
     place = [] if named else ["run_dir=null"]
@@ -241,6 +245,7 @@ def test_a_run_that_its_time_ended_goes_on_with_more(run, tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize("limit", [[], ["trainer.max_steps=8"]])
+@pytest.mark.slow
 def test_a_signal_does_not_wait_for_a_validation_which_is_then_done_again(run, monkeypatch, limit):
     overrides, scored, score = ["data.held_out=0.3", "stages.finetune.validations=2", *limit], [], module.score_pair
     unbroken = run(*overrides, name="unbroken")

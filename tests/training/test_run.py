@@ -52,6 +52,7 @@ def test_each_stage_moves_only_its_own_weights(run):
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.slow
 def test_every_optimizer_spends_the_same_budget(run, optimizer):
     folder = run(f"optimizer={optimizer}", "first_stage=finetune")
     pass_cost = result(folder)["pairs"]["train"] / 4
@@ -142,6 +143,7 @@ def test_tuning_never_scores_the_test_pairs(run):
     assert scores["psnr"] == scores["stages"]["finetune"]["validation"]["psnr"]
 
 
+@pytest.mark.slow
 def test_the_demo_labels_its_scores_and_derives_its_folder(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     short = [f"stages.{name}.gradients=2" for name in ("decompose", "enhance", "finetune")]

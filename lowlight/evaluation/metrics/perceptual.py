@@ -4,6 +4,7 @@ import itertools
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib import resources
 from typing import Any
 
 import lpips
@@ -31,7 +32,12 @@ def _network(backbone: str) -> lpips.LPIPS:
     with downloading(f"the {backbone} weights of the LPIPS metric", "lpips=none, or --lpips none"):
         trunk = _TRUNKS[backbone]()
     with warnings.catch_warnings(action="ignore"), torch.random.fork_rng([]):  # it calls torchvision in an old way
-        network = lpips.LPIPS(net=backbone, pnet_rand=True, verbose=False)
+        network = lpips.LPIPS(net=backbone, pretrained=False, pnet_rand=True, verbose=False)
+    # The package's own file is in a format that torch 2.16 loads only without `weights_only`.
+    with (resources.files(lpips) / f"weights/v0.1/{backbone}.pth").open("rb") as file:
+        heads = torch.load(file, map_location="cpu", weights_only=False)
+    for index, head in enumerate(network.lins):
+        head.load_state_dict({name: heads[f"lin{index}.{name}"] for name in head.state_dict()})
     # lpips calls torchvision's features.N "sliceK.N". Loading is strict, so no random weight can remain.
     network.net.load_state_dict(
         {name: trunk["features." + name.partition(".")[2]] for name in network.net.state_dict()}

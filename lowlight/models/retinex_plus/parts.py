@@ -18,8 +18,7 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, gain: float = 1) -> nn.Conv2d:
     layer = nn.Conv2d(inputs, outputs, size, stride, padding=(size - 1) // 2, bias=False)
-    if not layer.weight.is_meta:  # there it would import torch's compiler, which takes a second
-        nn.init.normal_(layer.weight, std=gain / math.sqrt(inputs * size**2))
+    nn.init.normal_(layer.weight, std=gain / math.sqrt(inputs * size**2))
     return layer
 
 

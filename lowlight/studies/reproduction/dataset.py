@@ -66,7 +66,7 @@ def _showcase(wanted: dict[str, str], test: list[Pair]) -> dict[str, Pair]:
     by_name = {pair.name: pair for pair in test}
     missing = [label for label, name in wanted.items() if str(name) not in by_name]
     if len(missing) == len(wanted):
-        return {f"Image {pair.name}": pair for pair in (test[0], test[-1])}
+        return {f"Picture {pair.name}": pair for pair in (test[0], test[-1])}
     if missing:
         raise LowlightError(f"showcase.{missing[0]}: no test pair is called {wanted[missing[0]]}")
     return {f"{label} ({name})": by_name[str(name)] for label, name in wanted.items()}

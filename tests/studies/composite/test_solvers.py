@@ -189,7 +189,7 @@ def test_a_linear_rate_is_told_from_a_sublinear_one():
 
 
 def test_the_manuals_own_loop_finds_the_sparse_weights():
-    [code] = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/composite.md").read_text("utf-8"), re.DOTALL)
+    [code] = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/optimizers.md").read_text("utf-8"), re.DOTALL)
     exec(code, names := {})
     assert torch.equal(names["result"] != 0, names["truth"] != 0)
     assert torch.allclose(names["result"], names["truth"], atol=0.1)

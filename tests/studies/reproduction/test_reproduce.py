@@ -59,6 +59,7 @@ def test_an_adjusted_illumination_above_1_is_not_drawn_as_plain_white(command):
     assert np.median(adjusted) == pytest.approx(255 / 3, rel=0.25)
 
 
+@pytest.mark.slow
 def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root, tmp_path):
     out = command("reproduce", "only=[methods/*,seed0/sadam]")
     assert list(table(out / "table2.csv")) == ["Input", "DeHz", "Retinex-Net", "SAdam"]
@@ -110,6 +111,7 @@ def test_it_makes_the_tables_and_needs_only_records_to_go_on(command, pairs_root
         command("reproduce")
 
 
+@pytest.mark.slow
 def test_the_ablations_change_what_they_say_and_divergence_is_a_result(command, monkeypatch):
     train = cells.train
 
@@ -175,6 +177,7 @@ def test_a_variant_has_its_own_trials_and_the_best_of_all_wins(command):
     assert tuning.winners(found) == {"a": ("a/x", 1), "b": ("b", 1)}
 
 
+@pytest.mark.slow
 def test_a_cell_of_the_default_recipe_is_the_run_of_train_py(pairs_root, tmp_path):
     small = [f"stages.{name}.gradients=2" for name in ("decompose", "enhance", "exposure")]
     small += ["model.channels=8", "optimizer.whitening.batches=2", "trainer.accelerator=cpu", "precision=float32"]
@@ -203,8 +206,11 @@ def committed_winners(path):
     return winners, [name for name, grid in grids.items() if not min(grid) < winners[name] < max(grid)]
 
 
-def test_the_tables_take_the_committed_winners_and_none_is_at_an_edge():
-    assert committed_winners("results/cpu/trials.csv") == (read_settings(["budget=cpu"])["budget"]["rates"], [])
+@pytest.mark.parametrize("budget", ["cpu", "cpu_long"])
+def test_the_tables_take_the_committed_winners_and_none_is_at_an_edge(budget):
+    settings = read_settings([f"budget={budget}"])
+    rates = {name: lr for name, lr in settings["budget"]["rates"].items() if name in settings["optimizers"]}
+    assert committed_winners(f"results/{budget}/trials.csv") == (rates, [])
 
 
 def test_the_default_recipe_takes_half_of_the_committed_winners_and_none_is_at_an_edge():
@@ -311,7 +317,9 @@ def test_names_that_are_not_utf_8_and_a_machine_without_git(command, pairs_root,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", ["results/cpu", "results/defaults", "tests/studies/reproduction/released/0.3.0"])
+@pytest.mark.parametrize(
+    "folder", ["results/cpu", "results/cpu_long", "results/defaults", "tests/studies/reproduction/released/0.3.0"]
+)
 def test_todays_records_and_those_of_0_3_0_are_what_their_command_plans(folder, lol):
     folder = REPOSITORY / folder
     protocol = records.read_all(folder)["retinex_net"][0]["protocol"]
