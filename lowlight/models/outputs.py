@@ -13,7 +13,7 @@ def item_of(outputs: Any, key: OutputKey) -> Any:
     if isinstance(outputs, Mapping):
         if key in outputs:
             return outputs[key]
-    elif isinstance(outputs, tuple | list):
+    elif isinstance(outputs, (tuple, list)):  # torch 2.8 cannot compile a union
         if isinstance(key, int) and -len(outputs) <= key < len(outputs):
             return outputs[key]
         if key in getattr(outputs, "_fields", ()):
@@ -35,7 +35,7 @@ def with_tensors(outputs: Any, change: Callable[[Tensor], Tensor]) -> Any:
         return change(outputs)
     if isinstance(outputs, Mapping):
         return {key: with_tensors(item, change) for key, item in outputs.items()}
-    if isinstance(outputs, tuple | list):
+    if isinstance(outputs, (tuple, list)):  # torch 2.8 cannot compile a union
         items = [with_tensors(item, change) for item in outputs]
         return type(outputs)(*items) if hasattr(outputs, "_fields") else type(outputs)(items)
     return outputs

@@ -136,7 +136,7 @@ def test_on_four_pixels_it_finds_the_minimum_of_a_global_search(levels):
             cost,
             [(0.01, 3)] * 8,
             (flag,),
-            rng=0,
+            seed=0,
             tol=1e-4,
             polish=False,
             vectorized=True,

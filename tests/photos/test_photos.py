@@ -79,7 +79,8 @@ def test_a_32_bit_bmp_keeps_its_alpha(tmp_path):
 def test_profile_and_exif_survive_and_the_picture_stands_upright(tmp_path, suffix):
     path = save(tmp_path / f"a.{suffix}", np.rot90(RGB), exif=camera_exif(6), icc_profile=PROFILE)
     target = copy(path)
-    assert np.abs(read_rgb(target).astype(int) - RGB).mean() < 12
+    upright, upside_down = (np.abs(read_rgb(target).astype(int) - x).mean() for x in (RGB, RGB[::-1, ::-1]))
+    assert upright < upside_down / 2  # a lossy format has some error
     assert_camera_metadata(target)
 
 

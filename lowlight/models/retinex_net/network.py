@@ -136,8 +136,8 @@ class RetinexNet(RetinexModel):
         if not (self.metered or self.learned_exposure):
             return self._relight(image)
         gains = pixel_gains(image, self.survey(image) if survey is None else survey)
-        layers = self._relight(gains * image)
-        return layers._replace(illumination=layers.illumination / gains)
+        reflectance, illumination, adjusted, enhanced = self._relight(gains * image)
+        return Layers(reflectance, illumination / gains, adjusted, enhanced)
 
     def _relight(self, image: Tensor) -> Layers:
         reflectance, illumination = self.decompose(image)
