@@ -44,6 +44,10 @@ def read_settings(overrides: Sequence[str]) -> Values:
         require(settings["run_dir"] is not None, "run_dir", None, "a folder")
         for key in ("seeds", "only", "overrides", "methods", "optimizers"):
             require(isinstance(settings[key], list), key, settings[key], "a list in square brackets")
+        for name, other in settings["same_rate"].items():
+            rule_of = f"left out, since it takes {other}'s (or add same_rate.{name}={name})"
+            lr = budget["rates"].get(name)
+            require(lr is None or name == other, f"budget.rates.{name}", lr, rule_of)
         for name in settings["methods"]:
             require(name in ("input", *METHODS), "methods", name, f"among input, {', '.join(METHODS)}")
     return settings

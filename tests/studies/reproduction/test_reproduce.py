@@ -20,7 +20,7 @@ from lowlight.studies.grids import best_rate
 from lowlight.studies.reproduction import cells, records, run, tuning
 from lowlight.studies.reproduction.dataset import prepare
 from lowlight.studies.reproduction.measure import add_noise
-from lowlight.studies.reproduction.settings import read_settings
+from lowlight.studies.reproduction.settings import read_settings, rule
 from lowlight.studies.reproduction.workers import run_tasks
 
 
@@ -346,3 +346,10 @@ def test_the_records_of_0_6_0_still_make_their_tables(tmp_path):
     for metric in ("psnr", "ssim", "ssim_y"):
         assert float(lines["SAdam"][metric]) == pytest.approx(np.mean([own[metric] for own in scores]))
     assert list(table(tmp_path / "table3.csv")) == list(table(tmp_path / "added_noise.csv")) == ["Retinex-Net"]
+
+
+def test_a_learning_rate_that_another_row_would_override_is_refused():
+    with pytest.raises(LowlightError, match="takes sadam's"):
+        read_settings(["budget=cpu", "budget.rates.stnadam_sgd=0.3"])
+    settings = read_settings(["budget=cpu", "budget.rates.stnadam_sgd=0.3", "same_rate.stnadam_sgd=stnadam_sgd"])
+    assert "optimizer.lr=0.3" in rule(settings, "stnadam_sgd")
