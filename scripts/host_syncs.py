@@ -111,7 +111,8 @@ class _Reads(TorchFunctionMode, lightning.Callback):
     def on_train_batch_start(self, *_: Any) -> None:
         self._between.close()
 
-    on_train_epoch_end = on_train_batch_start
+    def on_train_epoch_end(self, *_: Any) -> None:
+        self._between.close()
 
 
 def count_lightnings_waits(pairs: Sequence[StoredPair], ranks: int) -> int:

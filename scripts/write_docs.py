@@ -26,7 +26,7 @@ from lowlight.training.command import make_train_parser
 
 ROOT = Path(__file__).parents[1]
 _PART = re.compile(r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
-_SECTIONS = {
+_SECTIONS: dict[str, tuple[type[schema.Section], str]] = {
     "run": (schema.Settings, ""),
     "data": (schema.Data, "data."),
     "augment": (schema.Augment, "data.augment."),

@@ -68,8 +68,8 @@ def launched_by() -> Cluster | None:
         job, step = _numbers("SLURM_JOB_ID", "SLURM_STEP_ID")
         port = int(os.environ.get("MASTER_PORT", 15000 + (job + 997 * step) % 10000))
         place = _numbers("SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID")
-        address = address or SLURMEnvironment.resolve_root_node_address(nodes)
-        return Cluster(address, port, *place, _tasks_on_node(place[-1]))
+        place.append(_tasks_on_node(place[-1]))
+        return Cluster(address or SLURMEnvironment.resolve_root_node_address(nodes), port, *place)
     return None
 
 

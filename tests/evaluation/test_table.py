@@ -15,6 +15,8 @@ from scipy import stats
 from lowlight.cli import main
 from lowlight.config.command import resolve
 from lowlight.config.composing import compose
+from lowlight.evaluation.results import Result
+from lowlight.evaluation.rows import group_rows
 from lowlight.evaluation.statistics import paired_interval
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -259,3 +261,14 @@ def test_the_interval_covers_the_truth_95_times_in_100(by_seed, by_picture):
     excess = np.mean([abs(mean) <= margin for mean, margin in map(paired_interval, draws)]) - 0.95
     error = 3 * (0.95 * 0.05 / count) ** 0.5
     assert -error < excess < (0.05 if by_seed and by_picture else error)
+
+
+def test_a_row_keeps_the_warnings_of_its_run_and_of_its_evaluation():
+    def result_with(warning, **extra):
+        metrics = {"per_image": {"a.png": {"niqe": 4}}, "scored_on": "test", "fingerprints": {"scored": "same"}}
+        return Result(
+            Path(warning), metrics | {"warnings": [warning]} | extra, {"name": "cpu", "seed": 0}, Path("data")
+        )
+
+    [row] = group_rows([result_with("it faded"), result_with("it may be a reference", subject={})]).values()
+    assert [own.metrics["warnings"] for own in row.results] == [["it faded", "it may be a reference"]]

@@ -18,8 +18,10 @@ from lowlight.studies.reproduction.rows import ABLATIONS, LABELS
 
 def tracks(rows: Rows, protocol: Record) -> Table:
     lines, metrics = [], {"psnr": "psnr", "ssim": "ssim"}
-    for row in (row for row in LABELS if any("x" in record for record in rows.get(row, []))):
-        x, output = samples_of(rows[row], "x"), samples_of(rows[row])
+    for row in LABELS:
+        if not (both := [record for record in rows.get(row, []) if "x" in record]):
+            continue
+        x, output = samples_of(both, "x"), samples_of(both)
         of_x = {f"x_{key}": value for key, value in compare(x, [], metrics).items() if "gap" not in key}
         lines.append({"method": LABELS[row]} | of_x | compare(output, x, metrics))
     columns: dict[str, Column] = {"method": lambda line: line["method"]}

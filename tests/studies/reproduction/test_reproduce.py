@@ -187,6 +187,7 @@ def test_a_cell_of_the_default_recipe_is_the_run_of_train_py(pairs_root, tmp_pat
     alone = ["stages.finetune.gradients=8", "seed=1", "logger=none", "metrics=[psnr]", f"run_dir={tmp_path / 'alone'}"]
     main(["train", "optimizer=stnadam_sarah", *small, *shared, *alone])
     assert torch.equal(weights(tmp_path / "alone"), weights(tmp_path / "study/runs/seed1/stnadam_sarah"))
+    assert list(table(tmp_path / "study/tracks.csv")) == ["STNAdam-SARAH"]
     assert "whitened coordinates and an exposure estimator" in (tmp_path / "study/table2.md").read_text("utf-8")
     stages = resolve(compose("experiment=cpu")).settings.stages
     assert read_settings(["budget=defaults"])["budget"]["gradients"] == stages["finetune"].gradients

@@ -48,6 +48,21 @@ def test_means_spreads_and_gaps_pair_by_seed(tmp_path):
     assert r"\$\_" in (tmp_path / "table3.tex").read_text("utf-8")
 
 
+def test_a_classical_row_fits_any_training_budget_and_only_some_seeds_need_have_both_tracks(tmp_path):
+    write(tmp_path, "lime", None, [12, 22])
+    protocol = records.read(records.path(tmp_path, "seedNone/lime"))["protocol"]
+    longer = protocol | {"budget": protocol["budget"] | {"name": "long", "gradients": 5000}, "training": {"crop": 8}}
+    write(tmp_path, "stnadam_sgd", 0, [10, 20], protocol=longer)
+    write(tmp_path, "stnadam_sgd", 1, [14, 24], protocol=longer, x={name: {"psnr": 18, "ssim": 0.6} for name in "01"})
+    write_report(tmp_path)
+    assert "5,000 mini-batch gradients" in (tmp_path / "table2.md").read_text("utf-8")
+    [line] = csv.DictReader((tmp_path / "tracks.csv").read_text().splitlines())
+    assert float(line["psnr_gap"]) == 1
+    write(tmp_path, "lime", None, [12, 22], protocol=protocol | {"data": "other"})
+    with pytest.raises(LowlightError, match="cannot share a table"):
+        write_report(tmp_path)
+
+
 def test_equal_steps_are_those_of_the_row_with_the_fewest(tmp_path):
     def curve(*points):
         return [{"gradients": 0, "steps": steps, "psnr": psnr, "ssim": 0.5} for steps, psnr in points]
