@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from lowlight.evaluation.figures import Captioned, as_png
 from lowlight.photos.reading import read_rgb
 from lowlight.studies.reproduction.dataset import busiest_square
-from lowlight.studies.reproduction.records import Rows
+from lowlight.studies.reproduction.records import Rows, protocol_of
 from lowlight.studies.reproduction.rows import ABLATIONS, DENOISERS, LABELS
 
 ADJUSTED_WHITE = 3  # the adjusted illumination that is drawn as white
@@ -23,7 +23,7 @@ Panel = tuple[str, np.ndarray | None]
 
 def make_figures(rows: Rows, folder: Path) -> Iterator[Captioned]:
     """Images are those of each row's first seed. A figure is left out if `folder` has none of its images."""
-    showcase = list(next(iter(rows.values()))[0]["protocol"]["showcase"])
+    showcase = list(protocol_of(rows)["showcase"])
 
     def load(row: str, index: int, kind: str = "low", layer: str = "enhanced") -> np.ndarray | None:
         seed = rows[row][0]["seed"] if row in rows else None
@@ -35,7 +35,8 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Captioned]:
     layers: list[Panel] = []
     for index in range(len(showcase)):
         reference = load("input", index, "high")
-        side_by_side += [*((label, load(row, index)) for row, label in LABELS.items()), ("Reference", reference)]
+        side_by_side += [(label, load(row, index)) for row, label in LABELS.items() if row in rows]
+        side_by_side.append(("Reference", reference))
         square = np.s_[:, :] if reference is None else busiest_square(reference, _CLOSE_UP)
         for kind, note in (("low", ""), ("noisy", ", added noise")):
             whole = [((LABELS | DENOISERS)[row] + note, load(row, index, kind)) for row in _CLOSE_UPS]
