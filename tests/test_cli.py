@@ -8,6 +8,7 @@ import pytest
 from helpers import REPOSITORY
 
 from lowlight.cli import main
+from lowlight.cli.parser import parse
 
 
 def test_help_imports_nothing_heavy():
@@ -31,6 +32,13 @@ def test_a_mistyped_argument_gets_a_short_error(argument, cause, monkeypatch, tm
     with pytest.raises(SystemExit, match=cause) as exit_:
         main(["train", argument])
     assert len(str(exit_.value)) < 500
+
+
+def test_a_studys_option_may_stand_among_its_overrides():
+    arguments = parse(["reproduce", "budget=smoke", "--device", "cpu", "lpips=none"])
+    assert (arguments.device, arguments.overrides) == ("cpu", ["budget=smoke", "lpips=none"])
+    with pytest.raises(SystemExit):
+        parse(["reproduce", "budget=smoke", "--devise", "cpu"])
 
 
 @pytest.mark.slow

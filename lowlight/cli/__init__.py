@@ -4,7 +4,7 @@ import io
 import signal
 import sys
 
-from lowlight.cli.parser import make_parser
+from lowlight.cli.parser import parse
 from lowlight.errors import LowlightError, Stopped
 from lowlight.messages import show_messages
 
@@ -20,7 +20,7 @@ def main(argv: list[str] | None = None) -> None:
 
             command.main(argv[1:])
         else:
-            arguments = make_parser().parse_args(argv)
+            arguments = parse(argv)
             arguments.run(arguments)
     except (LowlightError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -10,6 +10,16 @@ from lowlight.configs import METHODS, PROBLEMS
 _PRECISIONS = ("auto", "float32", "bfloat16")
 
 
+def parse(argv: list[str]) -> argparse.Namespace:
+    """A study's options may stand among its overrides, which argparse allows only without subcommands."""
+    parser = make_parser()
+    arguments, rest = parser.parse_known_args(argv)
+    if hasattr(arguments, "overrides") and not any(word.startswith("-") for word in rest):
+        arguments.overrides += rest
+        return arguments
+    return parser.parse_args(argv)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("lowlight", description="Brighten dark photos, and train and score the enhancers.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
