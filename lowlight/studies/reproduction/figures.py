@@ -16,7 +16,7 @@ ADJUSTED_WHITE = 3  # the adjusted illumination that is drawn as white
 
 _OPTIMIZERS = ("sadam", "snadam", "stnadam_sgd", "stnadam_saga", "stnadam_sarah")
 _CLOSE_UPS = ("input", "lime_denoised", "lr3m", "lr3m_stnadam_sarah", "retinex_net", "stnadam_sarah")
-_CLOSE_UP = 160
+_CLOSE_UP, _ACROSS = 160, 7
 
 Panel = tuple[str, np.ndarray | None]
 
@@ -37,6 +37,7 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Captioned]:
         reference = load("input", index, "high")
         side_by_side += [(label, load(row, index)) for row, label in LABELS.items() if row in rows]
         side_by_side.append(("Reference", reference))
+        side_by_side += [("", None)] * (-len(side_by_side) % _ACROSS)  # each image starts a line
         square = np.s_[:, :] if reference is None else busiest_square(reference, _CLOSE_UP)
         for kind, note in (("low", ""), ("noisy", ", added noise")):
             whole = [((LABELS | DENOISERS)[row] + note, load(row, index, kind)) for row in _CLOSE_UPS]
@@ -56,7 +57,7 @@ def make_figures(rows: Rows, folder: Path) -> Iterator[Captioned]:
     ]
     both = " and ".join(showcase)
     for name, caption, panels, columns in (
-        ("figure2", f"Figure 2: every method on {both}.", side_by_side, 7),
+        ("figure2", f"Figure 2: every method on {both}.", side_by_side, _ACROSS),
         ("figure3", f"Figure 3: denoising, in close-ups of {both}.", close_ups, len(_CLOSE_UPS) + 1),
         ("figure6", "Figure 6: reflectance (R) and illumination (L), against LIME's.", layers, 4),
         (
@@ -86,7 +87,7 @@ def _grid(panels: Sequence[Panel], columns: int) -> bytes:
     figure.subplots_adjust(0, 0, 1, 1 - 0.3 / figure.get_figheight(), 0.01, 0.3 / tall)
     for axes, (title, pixels) in zip(figure.subplots(count, columns).flat, panels, strict=True):
         axes.set_axis_off()
-        axes.set_title(title if pixels is not None else f"{title}: missing", fontsize=11, pad=3)
+        axes.set_title(title if pixels is not None or not title else f"{title}: missing", fontsize=11, pad=3)
         if pixels is not None:
             axes.imshow(pixels, interpolation="nearest" if width <= _CLOSE_UP else "auto")
     return as_png(figure)
