@@ -1,7 +1,7 @@
 # docker build -t lowlight .                     for CPUs
 # docker build -t lowlight --target cuda .       for NVIDIA GPUs
 # docs/reproducing.md has the rest.
-FROM python:3.11.7-slim-bookworm AS base
+FROM python:3.14.8-slim-bookworm AS base
 
 # compile=true generates C++ for a CPU, and a C launcher for a GPU.
 RUN apt-get update \

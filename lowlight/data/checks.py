@@ -102,7 +102,7 @@ def _brighter_views(photos: Sequence[Trace]) -> list[str]:
     lines = []
     for photo, detail, level in zip(photos, details, levels, strict=True):
         if (darker := np.flatnonzero((details @ detail > SAME_DETAIL) & (_MUCH_BRIGHTER * levels < level))).size:
-            lines.append(f"{photo.file} (of {photos[darker[0]].file})")
+            lines.append(f"{photo.file} (of {photos[int(darker[0])].file})")
     return lines
 
 

@@ -41,15 +41,15 @@ def made_of(corners: Sequence[float] | None, gamma: float | None) -> bytes:
     return imagecodecs.cms_profile("rgb", whitepoint=corners[:2], primaries=corners[2:], **tone)
 
 
-def transformed(values: np.ndarray, profile: bytes, target: str = "srgb") -> np.ndarray:
-    """(h, w, 3) values in one of littleCMS's own spaces. Floats are not clipped."""
+def transformed(values: np.ndarray, profile: bytes) -> np.ndarray:
+    """(h, w, 3) values in sRGB. Floats are not clipped."""
     gray = profile[16:20] == b"GRAY"
     spaces: dict[str, Any] = {"colorspace": "gray" if gray else "rgb", "outcolorspace": "rgb"}
     stored = np.ascontiguousarray(values[..., 0] if gray else values)
     try:
         # Relative colorimetric; and 0x100 turns off a lookup table that is coarse in the shadows.
         return imagecodecs.cms_transform(
-            stored, profile, imagecodecs.cms_profile(target), **spaces, intent=1, flags=0x100
+            stored, profile, imagecodecs.cms_profile("srgb"), **spaces, intent=1, flags=0x100
         )
     except (imagecodecs.CmsError, ValueError) as error:
         raise ValueError("its colour profile is damaged") from error

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
@@ -97,7 +98,8 @@ def _launch(overrides: Sequence[str], config_dirs: Sequence[str], name: str, swe
     sys.argv = ["lowlight train", *(["--multirun"] if sweeps else []), folders.as_override(), *spelled]
     SweepFolder.found.clear()
     GlobalHydra.instance().clear()
-    with plain_errors():
+    # Since Python 3.14 argparse refuses a help text that is not a string, and Hydra 1.3's own parser has one.
+    with plain_errors(), patch.object(argparse.ArgumentParser, "_check_help", create=True):
         hydra.main(config_path=None, config_name=primary_config(name), version_base="1.3")(job)()
     for sweep in SweepFolder.found:
         end_sweep(sweep)
