@@ -56,6 +56,10 @@ def _moved(recipe: Values) -> Values:
         return recipe | {"_target_": "lowlight.compat.matched_loss.MatchedLoss"}
     if recipe["_target_"] == "lowlight.models.RetinexPlus" and recipe.get("revision") in (1, 2):
         return recipe | {"_target_": "lowlight.compat.retinex_plus.RetinexPlus"}
+    if recipe["_target_"] == "lowlight.models.RetinexPlus":
+        return recipe | {"_target_": "lowlight.compat.retinex_plus_3.RetinexPlus"}
+    if recipe["_target_"] == "lowlight.losses.MeteredLoss":
+        return recipe | {"_target_": "lowlight.compat.retinex_plus_3.loss.MeteredLoss"}
     return recipe
 
 

@@ -11,14 +11,14 @@ from torch import Tensor
 from tqdm import tqdm
 
 from lowlight.errors import LowlightError
-from lowlight.inference.methods import Method, guard_memory
+from lowlight.inference.methods import Learned, Method, guard_memory
 from lowlight.inference.picture import Picture
 from lowlight.inference.sequences import with_reading
 from lowlight.models.contract import with_maps
 from lowlight.models.retinex import exposed
 from lowlight.photos.pixels import to_pixels
 
-TILE = 384  # or the next multiple of the method's grid
+TILE = 384  # unless the model names its own, and rounded up to the method's grid
 UNTILED_PIXELS = 624**2  # up to this, one piece takes little memory and saves the margins
 
 
@@ -38,9 +38,11 @@ def enhance_layers(
     height, width = picture.pixels.shape[:2]
     reach, cell = method.grid or (0, 1)
     margin = math.ceil(reach / cell) * cell
-    if method.grid is None or (tile is None and height * width <= UNTILED_PIXELS):
+    declared = method.network.tile_side if isinstance(method, Learned) else None
+    usual = max(declared or TILE, 2 * margin)
+    if method.grid is None or (tile is None and height * width <= max(UNTILED_PIXELS, usual**2)):
         tile = max(height, width)
-    tile = tile or math.ceil(max(TILE, 2 * margin) / cell) * cell
+    tile = tile or math.ceil(usual / cell) * cell
     with guard_memory(method, height, width):
         survey, factor = with_reading(method, picture, reading), picture.overview()[1]
         results = {name: np.empty(picture.pixels.shape, picture.pixels.dtype) for name in layers}
@@ -57,7 +59,8 @@ def enhance_layers(
                 if name == "enhanced":
                     if strength != 1:
                         inside = picture.image(own).to(inside.device).lerp(inside.clamp(0, 1), strength)
-                    result[own] = picture.stored(brightness * exposed(inside, exposure), own)
+                    inside = exposed(inside, exposure)
+                    result[own] = picture.stored(inside if brightness == 1 else brightness * inside, own)
                 else:
                     result[own] = to_pixels(inside, result.dtype)
     return results
@@ -68,9 +71,12 @@ def enhance_pixels(method: Method, pixels: np.ndarray) -> np.ndarray:
 
 
 def _cut(survey: Tensor, rows: slice, columns: slice, factor: int) -> Tensor:
-    return (
-        survey[..., rows, columns] if factor == 1 else _enlarge(_enlarge(survey, 2, rows, factor), 3, columns, factor)
-    )
+    if factor == 1:
+        return survey[..., rows, columns]
+    # Picking columns is slow, so it comes first, on those few rows of the map that the tile needs.
+    first = max(0, rows.start // factor - 1)
+    wide = _enlarge(survey[:, :, first : rows.stop // factor + 2], 3, columns, factor)
+    return _enlarge(wide, 2, slice(rows.start - first * factor, rows.stop - first * factor), factor)
 
 
 def _enlarge(survey: Tensor, dim: int, span: slice, factor: int) -> Tensor:

@@ -15,10 +15,10 @@ from lowlight.losses.weighted import Loss
 from lowlight.models import Network, RetinexPlus
 from lowlight.models.contract import at_places
 from lowlight.models.retinex_plus import lighting
-from lowlight.models.retinex_plus.parts import FLOOR
-from lowlight.models.retinex_plus.reader import Judgement, cells_of
+from lowlight.models.retinex_plus.reader import Judgement
+from lowlight.models.retinex_plus.scene import cells_of
 
-_LARGEST_LIFT, _NO_LIFT = 8.0, 0.05
+_VISIBLE = 0.01  # an image needs light if its thumbnail is this far from its reference's
 
 
 class Metered(NamedTuple):
@@ -28,16 +28,20 @@ class Metered(NamedTuple):
     illumination: Tensor
     adjusted: Tensor
     judgement: Judgement
-    lift: Tensor  # the true one, which gives the thumbnail its reference's mean
-    error: Tensor  # of the thumbnail at that lift
+    needs: Tensor  # 1 for an image that needs light, and 0 for the others
+    mean: Tensor  # of the scene, in the reference
+    lift: Tensor  # the true one
+    error: Tensor  # of the thumbnail at the true lift
     enhanced: Tensor
     mixed_precision: bool  # the model's
 
 
 class MeteredLoss(LR3MLoss):
-    """The crops are made at the true lift, and the reader's guess of it has terms of its own. T is the reference.
+    """The crops are made at the true lift, which gives the image the mean of its reference T.
 
-        absolute    |output - T|                          lift    |guessed lift - true lift|, where light is needed
+    The reader's guesses have terms of their own.
+
+        absolute    |output - T|                          lift    the errors of the guessed log mean and lift
         perceptual  the distance of VGG-16's features     need    cross-entropy: whether light is needed
         tone        |relit thumbnail - T's|               scene   cross-entropy: which cells are clutter
 
@@ -64,16 +68,16 @@ class MeteredLoss(LR3MLoss):
         if batch.overview is None or batch.reference_overview is None or batch.scene is None:
             raise ValueError("it needs pairs, and data.relighting")
         cells, wanted = cells_of(batch.overview), cells_of(batch.reference_overview)
-        judgement, maps = network.model.reader(cells), lighting.guide(cells)
-        light = cells.amax(1, keepdim=True).clamp(min=FLOOR)
-        shares = lighting.shares(light, judgement.reading, maps)
-        lift = true_lift(cells, light, shares.detach(), wanted)
-        reading = judgement.reading._replace(lift=lift)
-        relit = lighting.relight(cells, light, lift * shares)
-        relit = relit + lighting.freedom(light, lift * shares) * lighting.recolouring(relit, reading)
-        layers = network.layers(batch.low, at_places((reading.packed(), maps), batch.places))
-        output = layers.enhanced
-        return Metered(*layers[:3], judgement, lift, relit - wanted, output, network.model.mixed_precision), output
+        judgement = network.model.reader(cells)
+        small = judgement.thumbnail
+        needs = ((cells - wanted).abs().mean((1, 2, 3), keepdim=True) > _VISIBLE).to(cells.dtype)
+        mean = small.mean(wanted)
+        lift = small.lift_for(mean)
+        reading = judgement.reading(lift, needs)
+        error = lighting.recoloured(small._replace(reading=reading).at(reading.lift), reading) - wanted
+        layers = network.layers(batch.low, at_places((reading.packed(), lighting.guide(cells)), batch.places))
+        output, mixed = layers.enhanced, network.model.mixed_precision
+        return Metered(*layers[:3], judgement, needs, mean, lift.detach(), error, output, mixed), output
 
     def absolute(self, output: Tensor, reference: Tensor) -> Tensor:
         return F.l1_loss(output, reference)
@@ -89,23 +93,13 @@ class MeteredLoss(LR3MLoss):
         return layers.error.abs().mean()
 
     def lift(self, layers: Metered) -> Tensor:
-        return ((layers.judgement.lift - layers.lift).abs() * (layers.lift > _NO_LIFT)).mean()
+        guess = layers.judgement
+        errors = 2 * (guess.log_mean - lighting.log_light(layers.mean)).abs() + (guess.lift - layers.lift).abs() / 2
+        return (errors * layers.needs).mean()
 
     def need(self, layers: Metered) -> Tensor:
-        return F.binary_cross_entropy_with_logits(layers.judgement.need, (layers.lift > _NO_LIFT).float())
+        return F.binary_cross_entropy_with_logits(layers.judgement.need, layers.needs)
 
     def scene(self, layers: Metered, batch: Batch) -> Tensor:
         assert batch.scene is not None
         return F.binary_cross_entropy_with_logits(layers.judgement.scene, (cells_of(batch.scene) > 0.98).float())
-
-
-@torch.no_grad()
-def true_lift(cells: Tensor, light: Tensor, shares: Tensor, wanted: Tensor) -> Tensor:
-    """The least lift that gives the cells the mean of the wanted ones, to within 0.004, by bisection."""
-    ratios, odds, mean = cells.mean(1, keepdim=True) / light, light.logit(1e-6), wanted.mean((1, 2, 3), keepdim=True)
-    lift = torch.zeros_like(mean)
-    for halving in range(1, 12):
-        trial = lift + _LARGEST_LIFT / 2**halving
-        reached = (ratios * torch.addcmul(odds, trial, shares).sigmoid_()).mean((2, 3), keepdim=True)
-        lift = torch.where(reached < mean - 1e-5, trial, lift)
-    return lift

@@ -3,6 +3,7 @@
 It may offer more:
 
     reach = 40                     how many pixels it sees to each side. Only then is it tiled.
+    tile_side = 640                the side of its tiles. A light model gains from large ones, as they have less margin.
     size_multiple = 8              what its sides must be multiples of. Otherwise that is found by trying.
     survey(overview)               an (n, k, 1, 1) reading of whole images, from reduced copies. Its crops and tiles
                                    then get that reading: forward(image, survey). A larger one is a map of the
@@ -14,7 +15,7 @@ It may offer more:
     output_key = 1                 which item is the image, if it returns a tuple, a list or a dict.
     mixed_precision = False        if it has this switch, it runs in bfloat16 by itself when that is set.
 
-A subclass may see further than its parent, so the first two are not inherited.
+A subclass may see further than its parent, so the first three are not inherited.
 """
 
 from collections.abc import Callable, Iterator
@@ -74,6 +75,7 @@ class Network:
         if switches:
             self.model.mixed_precision = self.bfloat16  # type: ignore[assignment]
         self.reach, multiple = self._declared("reach", 0), self._declared("size_multiple", 1)
+        self.tile_side = self._declared("tile_side", 1)
         self.multiple, self._least_side = multiple or 1, 1
         if multiple is None:
             self._find_multiple()

@@ -36,14 +36,19 @@ class Weights(NamedTuple):
             from lowlight.compat.retinex_plus import RetinexPlus
 
             return RetinexPlus
+        if self.architecture == "RetinexPlus" and self.arguments.get("revision") == 3:
+            from lowlight.compat import retinex_plus_3
+
+            return retinex_plus_3.RetinexPlus
         ours = {cls.__name__: cls for cls in RetinexModel.__subclasses__() if cls.__module__.startswith(_MODELS)}
         return ours.get(str(self.architecture))
 
     @property
     def target(self) -> str:
         """The `_target_` of the `built_in` class, in the package that exports it."""
-        package = "compat.retinex_plus" if self.built_in and "compat" in self.built_in.__module__ else "models"
-        return f"lowlight.{package}.{self.architecture}"
+        module = self.built_in.__module__ if self.built_in else ""
+        package = module.rpartition(".")[0] if module.startswith("lowlight.compat.") else "lowlight.models"
+        return f"{package}.{self.architecture}"
 
 
 def find_weights(weights: str | Path | None) -> Path:

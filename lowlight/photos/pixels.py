@@ -22,8 +22,8 @@ def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
 
 def to_pixels(image: Tensor, dtype: np.dtype | type[np.uint8] = np.uint8) -> np.ndarray:
     """A (1, c, h, w) image as (h, w, c) pixels, clipped and rounded."""
-    levels = image[0].permute(1, 2, 0).nan_to_num(0).clamp(0, 1) * np.iinfo(dtype).max
-    return levels.round().cpu().numpy().astype(dtype, order="C")
+    levels = image[0].nan_to_num(0).clamp_(0, 1).mul_(np.iinfo(dtype).max).round_()
+    return np.stack(list(levels.cpu().numpy().astype(dtype)), axis=2)
 
 
 def raised(values: _Values, gain: _Values | float) -> _Values:

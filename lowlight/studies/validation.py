@@ -1,4 +1,4 @@
-"""`lowlight validate`: choosing between models without a test set, on new scenes, known scenes and darkened photos."""
+"""`lowlight validate`: choosing between models without a test set, on LOL's training pairs and on photos."""
 
 import random
 from pathlib import Path
@@ -6,9 +6,10 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from lowlight.data.layouts import find_pairs
-from lowlight.data.pairs import FilePair, match_folders
+from lowlight.data.pairs import match_folders
 from lowlight.data.scenes import find_scenes, hold_out, signature
 from lowlight.data.synthetic import Camera
 from lowlight.errors import LowlightError
@@ -16,7 +17,8 @@ from lowlight.evaluation.pairs import evaluate_pairs
 from lowlight.evaluation.scoring import Scorer, means
 from lowlight.files import write_atomically
 from lowlight.hardware.memory import keep_freed_memory
-from lowlight.inference.methods import load_method
+from lowlight.inference.methods import Method, load_method
+from lowlight.inference.tiles import enhance_pixels
 from lowlight.photos.colour import read_srgb
 from lowlight.photos.finding import list_images
 from lowlight.photos.photo import Photo, to_8_bits
@@ -24,7 +26,9 @@ from lowlight.photos.writing import write_photo
 from lowlight.runs.outputs import check_ours
 
 _SETS = {"new_scenes": "lol/val", "known_scenes": "lol/test", "darkened": "darkened"}
-_NEW_FRACTION, _KNOWN_PAIRS = 0.08, 24
+_OTHER_CAMERAS, _BACKLIT = "other_cameras", "backlit"  # folders that the user may add to a split
+_LIFTED, _SHADOW_SIDE = 1.4, 512
+_NEW_FRACTION, _KNOWN_PAIRS, _DARKENED = 0.08, 24, 40
 _WELL_LIT = 0.3  # the least mean level of a photo that is darkened
 _LPIPS_SIDE = 160  # of the square in the middle of an image, which saves time
 _CAMERA = Camera(min_stops=2.5, max_stops=7, full_well=20_000, read_noise=3)  # not the camera that training uses
@@ -61,25 +65,44 @@ def score(folder: Path, weights: str, device: str = "auto") -> dict[str, Any]:
             raise LowlightError(f"{folder / place} is missing; `lowlight validate split` makes it from enough images")
     keep_freed_memory()
     method = load_method(weights, None, "float32", device=device)
-    scorer = Scorer(names=["psnr", "psnr_gt_mean", "ssim", "chroma"])
     lpips = Scorer(names=["lpips_vgg"], device=device)
-    pairs = {name: match_folders(folder / place / "low", folder / place / "high") for name, place in _SETS.items()}
+    places = _SETS | ({_OTHER_CAMERAS: _OTHER_CAMERAS} if (folder / _OTHER_CAMERAS).is_dir() else {})
+    pairs = {name: match_folders(folder / place / "low", folder / place / "high") for name, place in places.items()}
     sets = {}
-    for name in _SETS:
-        per_image = {}
-        for pair, pixels, scored in evaluate_pairs(method, pairs[name], scorer):
+    for name in places:
+        per_image, darkened = {}, name == "darkened"  # some of those are gray, and have no chroma
+        scorer = Scorer(names=["psnr", "psnr_gt_mean", "ssim", *["chroma"] * (not darkened)])
+        for pair, pixels, scored in evaluate_pairs(method, pairs[name][: _DARKENED if darkened else None], scorer):
             per_image[pair.name] = scored.scores
             if name == "known_scenes":
                 per_image[pair.name] |= lpips(_middle(scored.output), _middle(pixels[1]))
         sets[name] = means(per_image)
     quality = fmean((own["psnr"] + own["psnr_gt_mean"]) / 2 + 20 * own["ssim"] for own in sets.values())
-    rounded = {name: {key: round(value, 4) for key, value in own.items()} for name, own in sets.items()}
+    rule = quality - 20 * sets["known_scenes"]["lpips_vgg"]
+    found: dict[str, Any] = {name: {key: round(value, 4) for key, value in own.items()} for name, own in sets.items()}
 
-    # A well-lit photo is its own reference: it should come back unchanged.
-    well_lit = [FilePair(pair.name, (pair.files[1], pair.files[1])) for pair in pairs["darkened"]]
-    psnrs = [scored.scores["psnr"] for _, _, scored in evaluate_pairs(method, well_lit, Scorer(names=["psnr"]))]
-    changed = {"photos": len(psnrs), "under_40_db": sum(psnr < 40 for psnr in psnrs)}
-    return {"rule": round(quality - 20 * sets["known_scenes"]["lpips_vgg"], 3)} | rounded | {"well_lit": changed}
+    well_lit = [_changed(method, pair.load()[1]) for pair in pairs["darkened"]]
+    found["well_lit"] = {"photos": len(well_lit), "under_40_db": sum(well_lit)}
+    rule -= 10 * fmean(well_lit)
+    if (folder / _BACKLIT).is_dir():
+        lifted = [_shadow_gain(method, path) >= _LIFTED for path in list_images(folder / _BACKLIT)]
+        found[_BACKLIT] = {"photos": len(lifted), "lifted": sum(lifted)}
+        rule -= 3 * (1 - fmean(lifted))
+    return {"rule": round(rule, 3)} | found
+
+
+def _changed(method: Method, photo: np.ndarray) -> bool:
+    """Whether it comes back at less than 40 dB."""
+    return bool(np.square(enhance_pixels(method, photo) - photo.astype(np.float32)).mean() > 255**2 / 10**4)
+
+
+def _shadow_gain(method: Method, path: Path) -> float:
+    """How many times brighter the darkest third of a reduced copy of the photo gets."""
+    photo = Image.fromarray(to_8_bits(read_srgb(path)))
+    photo.thumbnail((_SHADOW_SIDE, _SHADOW_SIDE))
+    before, after = (pixels.mean(2) for pixels in (np.asarray(photo), enhance_pixels(method, np.asarray(photo))))
+    darkest = before <= np.quantile(before, 1 / 3)
+    return float(after[darkest].mean() / max(before[darkest].mean(), 0.01))
 
 
 def _middle(pixels: np.ndarray) -> np.ndarray:

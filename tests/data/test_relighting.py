@@ -21,7 +21,9 @@ def samples(count=40, folder=(), **shares):
     return [crops.batch([0], step) for step in range(count)]
 
 
-@pytest.mark.parametrize("kind", ["well_lit", "dimmed", "backlit", "night", "cluttered", "compressed"])
+@pytest.mark.parametrize(
+    "kind", ["well_lit", "dimmed", "backlit", "night", "flat", "portrait", "cluttered", "compressed"]
+)
 def test_a_crop_is_its_thumbnail_at_its_places(kind):
     errors = []
     for batch in samples(**{kind: 1}):
@@ -38,6 +40,24 @@ def test_only_well_lit_samples_need_no_light():
         assert batch.overview.mean() < 0.7 * batch.reference_overview.mean()
 
 
+def test_flat_samples_are_darker_and_paler_than_their_references():
+    def saturation(image):
+        return (image.amax(1) - image.amin(1)).mean() / image.mean()
+
+    batches = samples(flat=1)
+    assert all(batch.overview.mean() < 0.76 * batch.reference_overview.mean() for batch in batches)
+    assert np.median([saturation(batch.overview) / saturation(batch.reference_overview) for batch in batches]) < 1
+
+
+def test_a_photo_with_deep_shadows_is_not_taught_as_well_lit():
+    against_the_sky = np.full((1, 96, 96, 3), 250, np.uint8)
+    against_the_sky[:, :, np.arange(96) // 12 % 3 > 0] = 10
+    photos = [Store(1).add("backlit", against_the_sky)]
+    batches = samples(20, photos, well_lit=1, photos=1, deep_shadows=0.1)
+    assert np.median([batch.reference_overview.min() / batch.overview.min() for batch in batches]) > 2
+    assert all(torch.equal(batch.low, batch.high) for batch in samples(well_lit=1, deep_shadows=0.1))
+
+
 def test_clutter_is_the_same_in_both_pictures_and_is_marked():
     batches = samples(cluttered=1)
     assert all(batch.scene.min() < 1 for batch in batches)
@@ -47,7 +67,7 @@ def test_clutter_is_the_same_in_both_pictures_and_is_marked():
 
 def test_a_sample_is_a_function_of_the_step_and_the_pair():
     pairs = [Store(1).add("a", np.stack([picture(seed) // 4, picture(seed)])) for seed in range(3)]
-    make = lambda: RelitCrops(pairs, 32, 0, 1, Relighting(0.2, 0.2, 0.2, 0.2, 0.5, 0.5, 0.5), PAIRS)  # noqa: E731
+    make = lambda: RelitCrops(pairs, 32, 0, 1, Relighting(*[0.15] * 6, 0.5, 0.5, 0.5), PAIRS)  # noqa: E731
     for step in range(10):
         whole, alone = astuple(make().batch([0, 1, 2], step)), astuple(make().batch([2], step))
         assert all(torch.equal(part[2:], own) for part, own in zip(whole, alone, strict=True))

@@ -52,8 +52,25 @@ def test_a_subject_against_the_sky_is_lifted_and_keeps_its_contrast(enhance):
     output = enhance(photo)
     assert output[100:].mean() > 2 * photo[100:].mean()
     assert output[100:].std() > 2 * photo[100:].std()
-    assert (output[:85] >= photo[:85]).all()
+    assert output[:85].mean() > 0.95 * photo[:85].mean()
     assert np.ptp(output[:85], axis=(0, 1)).max() <= 5  # no halo
+
+
+def test_an_underexposed_flat_photo_gets_its_blacks_whites_and_colour_back(enhance):
+    def chroma(pixels):
+        return np.hypot(*skimage.color.rgb2lab(pixels)[..., 1:].T).mean()
+
+    flat = (12 + 0.4 * (0.8 * ROOM + 0.2 * ROOM.mean(2, keepdims=True))).astype(np.uint8)
+    output, multiplied = enhance(flat), (flat * (ROOM.mean() / flat.mean())).astype(np.uint8)
+    assert np.percentile(output, 1) < np.percentile(multiplied, 1)
+    assert np.percentile(output, 99) > np.percentile(multiplied, 99)
+    assert chroma(output) > chroma(multiplied)
+
+
+def test_a_tint_in_nearly_black_shadows_is_not_brought_out(enhance):
+    photo = ROOM // 3
+    photo[:, :100] = (5, 2, 6)
+    assert np.hypot(*skimage.color.rgb2lab(enhance(photo)[:, :80].mean((0, 1)) / 255)[1:]) < 5
 
 
 def test_a_floodlit_wall_at_night_keeps_its_colour_and_its_sky(enhance):

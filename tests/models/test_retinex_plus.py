@@ -1,5 +1,7 @@
 """What Retinex+ does by its construction, whatever its weights."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -10,9 +12,9 @@ from lowlight.data.crops import Crops
 from lowlight.data.relighting import Relighting, RelitCrops
 from lowlight.data.store import Store
 from lowlight.losses import MeteredLoss
-from lowlight.losses.metered import true_lift
 from lowlight.models import Network, RetinexPlus, load_model
 from lowlight.models.retinex_plus import lighting
+from lowlight.models.retinex_plus.scene import cells_of
 from lowlight.photos.pixels import to_tensor
 
 DARK = to_tensor(picture(0, 136, 160) // 6)
@@ -32,13 +34,12 @@ def model():
 
 
 @pytest.mark.parametrize("blocks", [[1], [2, 3, 2], [3, 1, 4], [2, 4, 4, 2]])
-def test_it_sees_no_further_than_it_says(blocks):
-    model, image = disturbed(blocks=blocks), (0.05 + 0.1 * torch.rand(1, 3, 16, 320)).requires_grad_()
+def test_a_tile_needs_no_wider_margin_than_it_says(blocks):
+    model, image = disturbed(blocks=blocks), (0.05 + 0.1 * torch.rand(1, 3, 16, 480)).requires_grad_()
     output = model(image, [part.detach() for part in model.survey(image)])
-    for column in range(144, 160):
-        [gradient] = torch.autograd.grad(output[..., column].sum(), image, retain_graph=True)
-        seen = gradient.abs().sum((0, 1, 2)).nonzero()
-        assert 1 < (seen - column).abs().max() <= model.reach
+    [gradient] = torch.autograd.grad(output[..., 224:240].sum(), image)
+    seen = gradient.abs().sum((0, 1, 2)).nonzero()
+    assert 1 < max(224 - seen.min(), seen.max() - 239) <= model.reach
 
 
 def test_a_training_crop_is_lit_as_its_picture_is(model):
@@ -58,28 +59,54 @@ def test_the_guide_is_the_guided_filter():
     assert torch.allclose((a * z + b)[..., 4:-4, 4:-4], guided_blur(z, z, 5, 0.25)[..., 4:-4, 4:-4])
 
 
-def test_it_darkens_nothing_and_keeps_black_and_white(model):
+def test_it_keeps_black_and_white(model):
     image = DARK.clone()
     image[..., :40, :], image[..., 40:, 60:] = 1, 0
     layers = model.retinex_layers(image)
     assert torch.allclose(layers.reflectance * layers.adjusted, layers.enhanced, atol=1e-6)
-    assert (layers.enhanced >= image).all()
-    assert torch.allclose(layers.enhanced[..., :39, :], image[..., :39, :])
+    assert layers.enhanced[..., :39, :].min() > 254.5 / 255
     assert layers.enhanced[..., 88:, 108:].max() < 0.5 / 255
 
 
-def test_without_a_lift_it_changes_nothing(model):
-    reading, maps = model.survey(DARK)
-    none = lighting.Reading.of(reading)._replace(lift=torch.zeros(1, 1, 1, 1))
-    assert torch.allclose(model(DARK, (none.packed(), maps)), DARK)
+def test_every_contrast_curve_rises_from_black_to_white():
+    reader, ramp = RetinexPlus(2).reader.eval(), torch.linspace(0, 1, 256).expand(1, 3, 1, -1)
+    for spread in [0.1, 1, 100] * 10:
+        torch.nn.init.normal_(reader.look.weight, std=spread)
+        curves = lighting.contrasted(ramp, reader(cells_of(DARK)).thumbnail.reading)
+        assert (curves.diff() >= 0).all()
+        assert (255 * curves[..., [0, -1]]).round().flatten().tolist() == [0, 255] * 3
+
+
+def test_the_colour_matrix_keeps_grays_and_means(model):
+    reading = model.reader(cells_of(DARK)).thumbnail.reading._replace(colour=torch.randn(1, 9, 1, 1))
+    gray = DARK[:, :1].repeat(1, 3, 1, 1)
+    assert torch.allclose(lighting.recoloured(gray, reading), gray, atol=1e-6)
+    assert torch.allclose(lighting.recoloured(DARK, reading).mean(1), DARK.mean(1), atol=1e-6)
+
+
+def test_an_image_that_needs_no_light_is_unchanged_and_skips_the_restorer(model):
+    judgement = model.reader(cells_of(DARK))
+    survey = judgement._replace(need=torch.full((1, 1, 1, 1), -3.0)).verdict().packed(), model.survey(DARK)[1]
+    with patch.object(model.restorer, "forward", side_effect=AssertionError), torch.no_grad():
+        assert torch.allclose(model(DARK, survey), DARK, atol=2e-6)
     assert model(DARK).mean() < model(DARK, exposure=1).mean()
 
 
-def test_the_true_lift_is_the_one_that_made_the_reference():
-    cells, shares, lift = 0.2 * torch.rand(4, 3, 8, 8), torch.rand(4, 1, 8, 8) + 0.5, torch.tensor([0, 0.3, 2, 5.0])
-    light = cells.amax(1, keepdim=True)
-    wanted = lighting.relight(cells, light, lift.view(4, 1, 1, 1) * shares)
-    assert torch.allclose(true_lift(cells, light, shares, wanted).flatten(), lift, atol=0.01)
+def test_the_lift_for_a_mean_is_the_one_that_made_it(model):
+    small = model.reader(0.2 * torch.rand(4, 3, 32, 32)).thumbnail
+    lift = torch.tensor([0, 0.3, 2, 4.0]).view(4, 1, 1, 1)
+    assert torch.allclose(small.lift_for(small.mean(small.at(lift))), lift, atol=0.01)
+
+
+def test_the_lifts_gradient_is_that_of_solving_for_it_again(model):
+    small, mean = model.reader(0.2 * torch.rand(1, 3, 32, 32)).thumbnail, torch.full((1, 1, 1, 1), 0.4)
+
+    def lift(balance):
+        return small._replace(reading=small.reading._replace(balance=balance.expand(1, 3, 1, 1))).lift_for(mean)
+
+    zero = torch.zeros((), requires_grad=True)
+    [slope] = torch.autograd.grad(lift(zero), zero)
+    assert slope.item() == pytest.approx((lift(zero + 0.2) - lift(zero - 0.2)).item() / 0.4, rel=0.05)
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

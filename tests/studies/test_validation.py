@@ -31,10 +31,15 @@ def test_a_split_is_laid_out_once_and_scored(tmp_path, monkeypatch, capsys):
         main(["validate", "split", "lol", "photos", "split"])
 
     monkeypatch.setattr("lowlight.studies.validation.load_method", lambda *_, **__: Learned(Network(own_models.Gain())))
+    save(tmp_path / "split/other_cameras/low/a.png", picture(60) // 2)
+    save(tmp_path / "split/other_cameras/high/a.png", picture(60))
+    save(tmp_path / "split/backlit/shade.png", picture(61) // 4)
+    save(tmp_path / "split/backlit/white.png", picture(62) // 8 + 220)
     main(["validate", "score", "split", "doubling"])
     found = json.loads(capsys.readouterr().out)
     assert found["new_scenes"]["psnr"] > 45 > found["darkened"]["psnr"]
     assert found["well_lit"] == {"photos": 1, "under_40_db": 1}
-    sets = [found[name] for name in ("new_scenes", "known_scenes", "darkened")]
-    quality = sum((own["psnr"] + own["psnr_gt_mean"]) / 2 + 20 * own["ssim"] for own in sets) / 3
-    assert found["rule"] == pytest.approx(quality - 20 * found["known_scenes"]["lpips_vgg"], abs=0.005)
+    assert found["backlit"] == {"photos": 2, "lifted": 1}
+    sets = [found[name] for name in ("new_scenes", "known_scenes", "darkened", "other_cameras")]
+    quality = sum((own["psnr"] + own["psnr_gt_mean"]) / 2 + 20 * own["ssim"] for own in sets) / 4
+    assert found["rule"] == pytest.approx(quality - 20 * found["known_scenes"]["lpips_vgg"] - 10 - 3 / 2, abs=0.005)

@@ -50,7 +50,7 @@ def test_the_recipe_runs_on_all_the_pairs_and_ends_with_its_late_part(train):
         ("data.held_out=0 score_on=validation", "needs data.held_out above 0"),
         ("data.relighting=null", "data.relighting"),
         ("stages.finetune.late.weights.smim=1", "late.weights.smim: loss has no such term"),
-        ("model.revision=2", "revision must be 3"),
+        ("model.revision=3", "revision must be 4"),
     ],
 )
 @pytest.mark.slow

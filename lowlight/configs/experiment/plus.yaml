@@ -6,18 +6,28 @@ defaults:
   - override /loss: metered
 
 name: plus
-model: {channels: 48, blocks: [2, 2, 2], dropout: 0.5}
+model: {blocks: [1, 2, 2], dropout: 0.2}
 data:
-  batch_size: 16
+  batch_size: 24
   crop: 48
-  relighting: {well_lit: 0.11, dimmed: 0.13, backlit: 0.11, night: 0.07, photos: 0.6, cluttered: 0.2, compressed: 0.2}
+  relighting:
+    well_lit: 0.16
+    dimmed: 0.08
+    backlit: 0.05
+    night: 0.05
+    flat: 0.17
+    portrait: 0.06
+    photos: 0.85
+    cluttered: 0.15
+    compressed: 0.25
+    deep_shadows: 0.08
 stages:
   finetune:
-    gradients: 32000
+    gradients: 26000
     warmup: 0  # the optimizer has its own
     clip: 1.0
     validations: 4
-    late: {share: 0.3, crop: 64, weights: {perceptual: 0.4}}  # that term downloads VGG-16
+    late: {share: 0.2, crop: 64}
 
 cases:
   tuned:  # for a long run of the restorer, which has no normalisation to keep it stable

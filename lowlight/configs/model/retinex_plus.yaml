@@ -5,5 +5,5 @@ defaults:
 
 model:
   _target_: lowlight.models.RetinexPlus
-  channels: 32
-  revision: 3
+  channels: 16
+  revision: 4

@@ -50,6 +50,22 @@ def photograph(reference: Tensor, shown: float, lit: Tensor | float, rng: random
     return (values + black / 255 * (1 - values)).clamp_(0, 1)
 
 
+def flatten(reference: Tensor, rng: random.Random) -> Tensor:
+    """The scene as it looks before a photographer has set its exposure, black point, contrast and colour."""
+    values = torch.lerp(reference.mean(0), reference, log_uniform(rng, 0.55, 1.05))
+    veil = rng.uniform(0, 0.16) * rng.random() ** 0.5
+    values = veil + (1 - veil) * values.clamp_(min=1e-5).log_().mul_(log_uniform(rng, 0.8, 1.35)).exp_()
+    # A finished photo has its highlights compressed. Here they keep their light.
+    knee, headroom = rng.uniform(0.55, 0.9), rng.choice((0.3, 0.6, 1.6)) * rng.random()
+    values = values * (1 + headroom * ((reference.mean(0) - knee) / (1 - knee)).clamp_(min=0) ** 2)
+    warmth, tint = rng.gauss(0, 0.04), rng.gauss(0, 0.015)
+    values = values * torch.tensor([[warmth], [tint], [-warmth]]).exp()
+    shown = log_uniform(rng, 0.27, 0.75) * min(level(reference), 0.56)
+    values *= shown / max(level(values), 1e-3)
+    values[:, CELLS:] += _noise(values.shape[1] - CELLS, rng) * log_uniform(rng, 0.1, 1.5) / 255
+    return values.clamp_(0, 1)
+
+
 def blank(count: int, rng: random.Random) -> Tensor:
     """What it records with the lens cap on: its tint, and noise."""
     tint = np.array([[rng.uniform(0.1, 1)] for _ in range(3)], np.float32) * log_uniform(rng, 0.3, 5)

@@ -14,9 +14,9 @@ from lowlight.data.relighting import camera, clutter, light
 from lowlight.data.relighting.light import log_uniform
 from lowlight.data.relighting.views import CELLS, Points, Viewer
 from lowlight.data.store import StoredPair
-from lowlight.photos.pixels import THUMBNAIL_SIDE
+from lowlight.photos.pixels import THUMBNAIL_SIDE, raised
 
-_KINDS = ("well_lit", "dimmed", "backlit", "night")
+_KINDS = ("well_lit", "dimmed", "backlit", "night", "flat", "portrait")
 _OTHER_EXPOSURE = 0.3  # of the real pairs, how many get a darker or brighter input
 _BLANK = 0.08  # of the samples that need no light, how many show nothing at all
 _WINDOW_OF_A_PAIR, _WINDOW_OF_A_PHOTO = 0.7, 0.45  # the least share of each side
@@ -24,24 +24,30 @@ _WINDOW_OF_A_PAIR, _WINDOW_OF_A_PHOTO = 0.7, 0.45  # the least share of each sid
 
 @dataclass(frozen=True)
 class Relighting:
-    """Shares of the samples. The first four are made from a well-lit image, and the rest are the real pairs.
+    """Shares of the samples. The first six are made from a well-lit image, and the rest are the real pairs.
 
     well_lit: the input is the reference. A few are blank frames, in which there is nothing to bring out.
     dimmed: it is underexposed, by little or by much.
     backlit: a sky or the highlights keep their light, and the rest is in shadow.
     night: part of the scene is black and must stay so, and there may be lamps.
-    photos: of those four, how many start from `data.photos` and not from a reference.
+    flat: it is a little underexposed, with weak contrast and colour, as a camera's own rendering often is.
+    portrait: a head and shoulders are in shadow, against a bright background.
+    photos: of those six, how many start from `data.photos` and not from a reference.
     cluttered: of all, how many have a border, a letterbox, a caption or a lamp.
     compressed: of all, how many inputs are saved as a JPEG.
+    deep_shadows: not a share but a level. A photo whose darkest third is darker than this is not taken as well lit.
     """
 
     well_lit: float = 0
     dimmed: float = 0
     backlit: float = 0
     night: float = 0
+    flat: float = 0
+    portrait: float = 0
     photos: float = 0
     cluttered: float = 0
     compressed: float = 0
+    deep_shadows: float = 0
 
     def __post_init__(self) -> None:
         for name, share in asdict(self).items():
@@ -84,6 +90,8 @@ class RelitCrops:
         else:
             picture = light.restyled(view.colours[-1], rng) if rng.random() < 0.7 else view.colours[-1]
             low, high = _relit(kind, picture, view.points, rng)
+            if kind == "well_lit":
+                high = light.with_open_shadows(high, shares.deep_shadows)
 
         scene = torch.ones(1, CELLS)
         if rng.random() < shares.cluttered or (kind == "night" and rng.random() < 0.6):
@@ -105,9 +113,17 @@ def _relit(kind: str, picture: Tensor, points: Points, rng: random.Random) -> tu
         elif light.level(picture) > 0.3 and rng.random() < 0.2:
             high = picture = light.with_sky(high, points, light.region(points, rng, True), rng.uniform(0.6, 1.1), rng)
         return picture, high
+    if kind == "flat":
+        return camera.flatten(high, rng), high
     if kind == "dimmed":
         lit = torch.sigmoid((high.amin(0) - 0.95) / 0.02) * rng.choice((0, rng.random()))
         dimming = log_uniform(rng, 0.03, 0.55)
+    elif kind == "portrait":
+        lit = 1 - light.figure(points, rng)
+        high = torch.lerp(high * rng.uniform(0.65, 0.9), raised(high, log_uniform(rng, 1, 4)), lit)
+        if rng.random() < 0.4:
+            high = light.with_sky(high, points, lit, rng.uniform(0.5, 1.1), rng)
+        dimming = log_uniform(rng, 0.2, 0.55)
     elif kind == "night":
         dark = light.region(points, rng, upper=rng.random() < 0.6)
         for _ in range(rng.choice((0, 1, 2))):

@@ -35,6 +35,14 @@ def wanted(colours: Tensor) -> Tensor:
     return colours if gain <= 1 else (colours * raised(top, gain) / top).clamp(max=1)
 
 
+def with_open_shadows(colours: Tensor, least: float) -> Tensor:
+    """With more light in its shadows, if its darkest third is below the level `least` and it is not all dark."""
+    thirds = colours[:, :CELLS:4].mean(0).sort().values.chunk(3)
+    if thirds[0].mean() >= least or thirds[2].mean() < _LOW_KEY:
+        return colours
+    return colours * (1 + 1.6 * (1 - colours.amax(0)) ** 4)
+
+
 def region(points: Points, rng: random.Random, upper: bool) -> Tensor:
     """From 0 to 1: what lies beyond a ragged horizon, if `upper`; or else to one side, or outside an oval."""
     x, y = points.x, points.y
@@ -50,6 +58,16 @@ def region(points: Points, rng: random.Random, upper: bool) -> Tensor:
         phase = rng.gauss(0, waves) * x + rng.gauss(0, waves / 3) * y + rng.uniform(0, 7)
         distance = distance + rng.uniform(0, 0.5) / waves * phase.sin()
     return (distance / (points.width + log_uniform(rng, 0.002, 0.4)) + 0.5).clamp(0, 1)
+
+
+def figure(points: Points, rng: random.Random) -> Tensor:
+    """From 0 to 1: a head on shoulders, near or far, and sometimes the ground that they stand on."""
+    size, top = log_uniform(rng, 0.15, 0.6), rng.uniform(-0.7, 0.1)
+    across, down = (points.x - rng.uniform(-0.5, 0.5)) / rng.uniform(0.6, 1), points.y - top
+    head = size - across.hypot(down)
+    body = 2 * size - across.hypot((down - 2.8 * size).clamp(max=0))
+    distance = head.maximum(body).maximum(points.y - rng.choice((2, rng.uniform(0.3, 0.9))))
+    return (distance / (points.width + log_uniform(rng, 0.002, 0.05)) + 0.5).clamp(0, 1)
 
 
 def highlights(colours: Tensor, share: float, softness: float) -> Tensor:

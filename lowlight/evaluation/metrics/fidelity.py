@@ -40,7 +40,8 @@ class SSIM:
 
         def mean(x: Tensor, y: Tensor) -> float:
             pair = [(16 + 219 * rgb_to_grayscale(image)) / 255 if self.luma else image for image in (scaled(x), y)]
-            return float(piq.ssim(pair[0], pair[1], downsample=False))  # by default it pools, which hides noise
+            # It is faster on planes. By default it pools, which hides noise.
+            return float(piq.ssim(pair[0].contiguous(), pair[1].contiguous(), downsample=False))
 
         return mean_by_strips(mean, output, reference, window=11)
 

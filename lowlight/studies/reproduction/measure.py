@@ -55,9 +55,11 @@ def add_noise(pixels: np.ndarray, sigma: float, seed: int) -> np.ndarray:
 
 def measure_x(weights: Path, checkpoint: dict[str, Any] | None, data: Dataset, device: str) -> dict[str, Any]:
     """If the run's result is x~: PSNR and SSIM of x, the weights at which it took its last gradient step."""
-    optimizer = checkpoint["stage"]["optimizer"] if checkpoint else {"state": {}}
+    if not checkpoint:
+        return {}
+    optimizer = checkpoint["stage"]["optimizer"]
     rule = optimizer.get("inner", optimizer)  # in whitened coordinates
-    if not checkpoint or not any("output" in own for own in rule["state"].values()):
+    if not any("output" in own for own in rule["state"].values()):
         return {}
     model = load_model(weights)
     model.load_state_dict(checkpoint["state_dict"])

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import REPOSITORY
+from helpers import REPOSITORY, picture, save
 from PIL import Image
 
 from lowlight.errors import LowlightError
@@ -104,6 +104,13 @@ def test_a_grid_shows_its_panels_in_order(tmp_path):
     (tmp_path / "grid.png").write_bytes(figures._grid([("a", red), ("b", None), ("c", blue)], 3))
     grid = np.asarray(Image.open(tmp_path / "grid.png").convert("RGB"))
     assert grid[len(grid) // 2, [250, 800, 1350]].tolist() == [[255, 0, 0], [255, 255, 255], [0, 0, 255]]
+
+
+@pytest.mark.parametrize("rows", [["input"], ["input", "lime", "npe"]])
+def test_figure_2_takes_any_number_of_rows(tmp_path, rows):
+    save(tmp_path / "methods/input/0-low-enhanced.png", picture(0))
+    record = {"seed": None, "protocol": {"showcase": {"Wardrobe": "0"}}}
+    assert next(figures.make_figures({row: [record] for row in rows}, tmp_path)).name == "figure2"
 
 
 def test_text_in_a_csv_is_no_formula(tmp_path):

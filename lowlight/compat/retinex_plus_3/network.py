@@ -1,0 +1,68 @@
+"""Retinex+: a reader of the whole image sets the illumination, and a small U-Net restores the reflectance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lowlight.compat.retinex_plus_3 import lighting
+from lowlight.compat.retinex_plus_3.reader import Reader
+from lowlight.compat.retinex_plus_3.restorer import Restorer
+from lowlight.config.checks import require, require_count
+from lowlight.models.retinex import Layers, RetinexModel, Survey
+from lowlight.models.retinex_plus.lighting import guide
+from lowlight.models.retinex_plus.parts import brightest
+from lowlight.models.retinex_plus.scene import cells_of
+from lowlight.photos.pixels import raised
+
+
+class RetinexPlus(RetinexModel):
+    """L is the brightest channel, smoothed. L_hat = g L / (1 + (g - 1) L), which keeps black and white in place.
+
+    The gain g is a curve, chosen by the reader, of an edge-aware smoothing of L. R is S / L, restored.
+
+    Args:
+        channels: the restorer's width at half the size.
+        revision: always 3.
+        blocks: the restorer's depth at 1/2, 1/4, 1/8 and, if there are four numbers, 1/16 of the size.
+        dropout: the reader's.
+    """
+
+    size_multiple = 1
+
+    def __init__(
+        self, channels: int = 32, revision: int = 3, blocks: Sequence[int] = (2, 3, 2), dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        require_count(channels=channels, **{f"blocks[{index}]": count for index, count in enumerate(blocks)})
+        require(revision == 3, "revision", revision, "3")
+        require(1 <= len(blocks) <= 4 and max(blocks) <= 32, "blocks", list(blocks), "1 to 4 numbers, each at most 32")
+        require(0 <= dropout < 1, "dropout", dropout, "in [0, 1)")
+        self.arguments = {"channels": channels, "revision": revision, "blocks": list(blocks), "dropout": dropout}
+        self.reader, self.restorer = Reader(dropout), Restorer(channels, list(blocks))
+
+    @property
+    def reach(self) -> int:
+        return self.restorer.reach
+
+    def survey(self, overview: Tensor) -> Survey:
+        """The packed `Reading`, and the maps of the guided filter."""
+        cells = cells_of(overview)
+        return self.reader(cells).reading.packed(), guide(cells)
+
+    def decompose(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        illumination = brightest(image)
+        return image / illumination, illumination
+
+    def retinex_layers(self, image: Tensor, survey: Any = None) -> Layers:
+        survey = self.survey(image) if survey is None else survey
+        reading, illumination = lighting.Reading.of(survey[0]), brightest(image)
+        log_gain = reading.lift * lighting.shares(illumination, reading, survey[1])
+        adjusted = raised(illumination, log_gain.exp())
+        relit = image * (adjusted / illumination)
+        with self.autocast(image):
+            correction = self.restorer(relit, illumination, log_gain, reading)
+        correction = correction + lighting.recolouring(relit, reading)
+        enhanced = torch.maximum(relit + lighting.freedom(illumination, log_gain) * correction, image)
+        return Layers(enhanced / adjusted, illumination, adjusted, enhanced)
