@@ -33,7 +33,7 @@ class Judgement(NamedTuple):
     def verdict(self) -> Reading:
         """Against a bright sky the mean hardly depends on the lift, so the direct guess limits what the mean asks."""
         lift = self.thumbnail.lift_for(self.log_mean.exp()).clamp(self.lift - _LEEWAY, self.lift + _LEEWAY)
-        return self.reading(lift.clamp(0, LARGEST_LIFT), (4 * (self.need - _SURE)).clamp(0, 1))
+        return self.reading(lift.clamp(0.0, LARGEST_LIFT), (4 * (self.need - _SURE)).clamp(0, 1))
 
 
 class Reader(SceneReader):
