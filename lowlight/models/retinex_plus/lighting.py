@@ -63,7 +63,7 @@ def shares(illumination: Tensor, reading: Reading, maps: Tensor) -> Tensor:
     total, above = reading.detail * (z - base), base - reading.level
     segments = list(enumerate(reading.curve.split(1, dim=1), start=-SEGMENTS // 2))
     for start, slope in segments:
-        total.addcmul_(above.clamp(start, start + 1), slope)
+        total.addcmul_(above.clamp(float(start), start + 1.0), slope)  # whole bounds break the ONNX export
     # What those slopes add up to at the level itself, where the softplus is to be 1.
     at_level = sum(min(max(0, start), start + 1) * slope for start, slope in segments)
     return F.softplus(total.add_(0.5413 - at_level))
