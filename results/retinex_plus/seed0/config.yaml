@@ -1,9 +1,12 @@
-format_version: 2
+format_version: 3
 name: plus
 seed: 0
 run_dir: runs/seed0
 weights: null
 steps: null
+epochs: null
+accumulate: 1
+ema: null
 first_stage: finetune
 precision: auto
 compile: false
@@ -13,13 +16,14 @@ metrics: null
 score_on: test
 model:
   _target_: lowlight.models.RetinexPlus
-  channels: 48
-  revision: 3
+  channels: 16
+  revision: 4
   blocks:
+  - 1
   - 2
   - 2
-  - 2
-  dropout: 0.5
+  dropout: 0.2
+output_key: null
 loss:
   _target_: lowlight.losses.MeteredLoss
   weights:
@@ -67,7 +71,9 @@ schedule:
   _target_: lowlight.training.schedules.Constant
 data:
   root: LOL
-  batch_size: 16
+  validation: null
+  test: null
+  batch_size: 24
   crop: 48
   hold_crops: 1
   held_out: 0.0
@@ -75,14 +81,23 @@ data:
   workers: 4
   variations: {}
   relighting:
-    well_lit: 0.11
-    dimmed: 0.13
-    backlit: 0.11
-    night: 0.07
-    photos: 0.6
-    cluttered: 0.2
-    compressed: 0.2
+    well_lit: 0.16
+    dimmed: 0.08
+    backlit: 0.05
+    night: 0.05
+    flat: 0.17
+    portrait: 0.06
+    photos: 0.85
+    cluttered: 0.15
+    compressed: 0.25
+    deep_shadows: 0.08
   photos: photos
+  augment:
+    flip: true
+    rotate: true
+    mixup: 0.0
+    mixup_probability: 1.0
+    transform: null
   source:
     _target_: lowlight.data.lol.lol_or_root
     root: LOL
@@ -94,7 +109,7 @@ stages:
     trains: decom_net
     gradients: 0
     counts: gradients
-    batch_size: 16
+    batch_size: 24
     crop: 48
     optimizer:
       name: adam
@@ -116,6 +131,8 @@ stages:
     schedule:
       _target_: lowlight.training.schedules.Cosine
     late: null
+    progressive: null
+    mosaic: null
     warmup: 20
     clip: null
     tolerance: 1.0e-06
@@ -126,7 +143,7 @@ stages:
     trains: enhance_net
     gradients: 0
     counts: gradients
-    batch_size: 16
+    batch_size: 24
     crop: 48
     optimizer:
       name: adam
@@ -146,6 +163,8 @@ stages:
     schedule:
       _target_: lowlight.training.schedules.Cosine
     late: null
+    progressive: null
+    mosaic: null
     warmup: 20
     clip: null
     tolerance: 1.0e-06
@@ -154,9 +173,9 @@ stages:
     makes_pictures: true
   finetune:
     trains: null
-    gradients: 32000
+    gradients: 26000
     counts: gradients
-    batch_size: 16
+    batch_size: 24
     crop: 48
     optimizer:
       name: stnadam_matrix
@@ -204,10 +223,11 @@ stages:
     schedule:
       _target_: lowlight.training.schedules.Constant
     late:
-      share: 0.3
+      share: 0.2
       crop: 64
-      weights:
-        perceptual: 0.4
+      weights: {}
+    progressive: null
+    mosaic: null
     warmup: 0
     clip: 1.0
     tolerance: 1.0e-06
@@ -238,12 +258,14 @@ logger:
   default_hp_metric: false
 config_dirs: []
 callbacks: {}
+release: 0.7.0
 given:
 - data.held_out
 - data.photos
 - data.root
 - experiment=plus
 - run_dir
+- seed
 fingerprints:
   data: 2341ca9fe74f3c68d4976a867bb8ec03f06409dba506fe2aaca63d2dd2076db4
   listed:
@@ -251,5 +273,6 @@ fingerprints:
   - 0
   - 15
   weights: null
-  photos: b8e921b57888a3596ecde6bf4b6daf0b60e979ab79ed8374c97c5100ba1644ab
-split_rule: 2
+  code: {}
+  photos: e7c1c2a01541d14649127cd09013a5228a0e918b779150376e1cbc2affacd290
+split_rule: 3
