@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
@@ -99,7 +100,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], metavar="NAME", help="parts of the names of cases")
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
-        _write_inputs(Path(scratch))
+        with ProcessPoolExecutor(1) as pool:  # or every command would inherit this process's peak of memory
+            pool.submit(_write_inputs, Path(scratch)).result()
         for name, case in _cases(Path(scratch), options).items():
             if any(word in name for word in arguments.only):
                 print(f"{name:42}{_measure(case)}", flush=True)
