@@ -28,7 +28,7 @@ class RetinexPlus(RetinexModel):
         dropout: the reader's.
     """
 
-    size_multiple, tile_side = 1, 1088
+    size_multiple, tile_side = 1, 640
 
     def __init__(
         self, channels: int = 16, revision: int = 4, blocks: Sequence[int] = (1, 2, 2), dropout: float = 0.0
