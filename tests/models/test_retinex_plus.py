@@ -98,15 +98,28 @@ def test_the_lift_for_a_mean_is_the_one_that_made_it(model):
     assert torch.allclose(small.lift_for(small.mean(small.at(lift))), lift, atol=0.01)
 
 
-def test_the_lifts_gradient_is_that_of_solving_for_it_again(model):
-    small, mean = model.reader(0.2 * torch.rand(1, 3, 32, 32)).thumbnail, torch.full((1, 1, 1, 1), 0.4)
+@pytest.mark.parametrize(("balance", "mean"), [(1, 0), (0, 0.1)])
+def test_the_lifts_gradient_is_that_of_solving_for_it_again(model, balance, mean):
+    small = model.reader(0.2 * torch.rand(1, 3, 32, 32)).thumbnail
 
-    def lift(balance):
-        return small._replace(reading=small.reading._replace(balance=balance.expand(1, 3, 1, 1))).lift_for(mean)
+    def lift(step):
+        reading = small.reading._replace(balance=(balance * step).expand(1, 3, 1, 1))
+        return small._replace(reading=reading).lift_for((0.4 + mean * step).view(1, 1, 1, 1))
 
     zero = torch.zeros((), requires_grad=True)
     [slope] = torch.autograd.grad(lift(zero), zero)
     assert slope.item() == pytest.approx((lift(zero + 0.2) - lift(zero - 0.2)).item() / 0.4, rel=0.05)
+
+
+@pytest.mark.parametrize("level", [0.25, 0.7])
+def test_any_loss_can_teach_it_another_exposure(level):
+    model = RetinexPlus(2)
+    optimizer = torch.optim.Adam(model.reader.parameters(), 3e-3)
+    for _ in range(60):
+        optimizer.zero_grad()
+        (model(DARK[..., :32, :32]).mean() - level).square().backward()
+        optimizer.step()
+    assert model(DARK[..., :32, :32]).mean().item() == pytest.approx(level, abs=0.03)
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

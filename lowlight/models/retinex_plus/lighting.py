@@ -118,10 +118,11 @@ class Thumbnail(NamedTuple):
                 lift = torch.where(self.mean(self.at(trial)) < mean, trial, lift)
         if not self.shares.requires_grad:
             return lift
-        # A change of the curves changes the lift too. A Newton step of length 0 has the gradient of that.
+        # The lift depends on the curves and on the mean. A Newton step of length 0 has the gradient of that.
         reached = self.mean(self.at(lift))
         slope = ((self.mean(self.at(lift + 0.1)) - reached).detach() / 0.1).clamp(min=0.02)
-        return lift - (lift > 0) * (reached - reached.detach()) / slope
+        excess = reached - mean
+        return lift - (lift > 0) * (excess - excess.detach()) / slope
 
 
 def freedom(illumination: Tensor, log_gain: Tensor) -> Tensor:
