@@ -20,7 +20,7 @@ from lowlight.partials import cleaning_up_on_signals
 def write():
     with replacing(Path(sys.argv[1])):
         print(flush=True)
-        time.sleep(60)
+        time.sleep(5)  # the process waits for this, if it is in a thread
 
 if sys.argv[2] == "main":
     write()
