@@ -34,9 +34,7 @@ def run_export(arguments: argparse.Namespace) -> None:
 
 def run_score(arguments: argparse.Namespace) -> None:
     from lowlight.evaluation.scoring import Scorer, describe, score_folders
-    from lowlight.hardware.memory import keep_freed_memory
 
-    keep_freed_memory()
     scorer = Scorer(arguments.lpips, arguments.metrics, arguments.config_dir, device=arguments.device)
     result = score_folders(arguments.outputs, arguments.references, scorer)
     print(json.dumps(result, indent=2) if arguments.json else f"{len(result['per_image'])} images: {describe(result)}")
